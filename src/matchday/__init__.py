@@ -1,0 +1,1 @@
+"""Matchday: a self-hosted fantasy-sports engine."""

@@ -1,0 +1,3 @@
+from matchday.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Wires resources, jobs and subscriptions together."""

@@ -1,0 +1,1 @@
+"""Read-only checks of the promises against the stored data."""

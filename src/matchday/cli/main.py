@@ -1,0 +1,31 @@
+"""Collects the commands, and turns expected failures into one line and an exit code."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from matchday.cli import commands
+from matchday.engine.errors import MatchdayError
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="A self-hosted fantasy-sports engine.",
+        no_args_is_help=True,
+        add_completion=False,
+        # Rich's tracebacks print local variables, and those can be passwords.
+        pretty_exceptions_enable=False,
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    return app
+
+
+def main() -> None:
+    try:
+        build()(prog_name="matchday")
+    except MatchdayError as error:
+        print(f"Error: {error.detail} ({error.code})", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Templates, joining, spots and entry outcomes."""

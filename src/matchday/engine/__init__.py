@@ -1,0 +1,1 @@
+"""Pure rules and kernels: no clock, no network, no database."""

@@ -1,0 +1,1 @@
+"""Providers' events and the points versions that follow from them."""

@@ -1,0 +1,1 @@
+"""Closing a match and sealing its entries into an immutable field."""

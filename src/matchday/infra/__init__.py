@@ -1,0 +1,1 @@
+"""Databases, jobs and servers. Nothing here knows about a sport or about money."""

@@ -1,0 +1,1 @@
+"""Standings while a match is on."""

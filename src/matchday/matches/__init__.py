@@ -1,0 +1,1 @@
+"""Matches, their players and their deadlines."""

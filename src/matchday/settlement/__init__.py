@@ -1,0 +1,1 @@
+"""From final points to money: plan, check, pay, verify."""

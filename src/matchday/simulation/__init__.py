@@ -1,0 +1,1 @@
+"""Seeded users and matches, for the demo, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Providers' formats, users' files and the shipped rule sets."""

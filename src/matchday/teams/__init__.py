@@ -1,0 +1,1 @@
+"""Users' picks for a match."""
