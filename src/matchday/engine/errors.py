@@ -1,4 +1,4 @@
-"""The ways in which Matchday says no. Each has a stable code and a sentence that names the cause."""
+"""The ways in which Matchday says no. Each has a stable code and a sentence naming the cause."""
 
 
 class MatchdayError(Exception):
