@@ -1,0 +1,1 @@
+"""Season play: squads, transfers, chips, gameweek scores and league tables."""
