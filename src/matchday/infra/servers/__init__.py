@@ -1,0 +1,14 @@
+"""The PostgreSQL and Valkey that Matchday runs for itself when it is given no URL."""
+
+from matchday.infra.servers.postgres import PrivatePostgres, private_postgres
+from matchday.infra.servers.programs import postgres_program, valkey_program
+from matchday.infra.servers.valkey import PrivateValkey, private_valkey
+
+__all__ = [
+    "PrivatePostgres",
+    "PrivateValkey",
+    "postgres_program",
+    "private_postgres",
+    "private_valkey",
+    "valkey_program",
+]

@@ -1,0 +1,170 @@
+"""One server for every process that uses a data folder: first in starts it, last out stops it.
+
+Three locks in the server's folder say everything, and no pid file is believed:
+
+- `turn.lock` is held by the one process that is arriving or leaving.
+- `users.lock` is shared by the processes that are using the server.
+- `running.lock` is inherited by the server's processes, so it is free once all have gone.
+"""
+
+import fcntl
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+import psutil
+
+from matchday.engine.errors import Unavailable
+from matchday.infra.servers import locks
+from matchday.infra.servers.home import Home, make_private
+
+POLL_SECONDS = 0.005
+
+# A server opens its socket before it does anything slow. One that is silent for this long has
+# lost its socket or its main process.
+SILENCE_SECONDS = 2
+
+# Replaying or checkpointing many gigabytes of log on a slow disk takes minutes.
+PATIENCE_SECONDS = 900
+
+LOG_LINES_QUOTED = 5
+PROCESS_NAMES = ("postgres", "valkey-server", "redis-server")
+
+
+class Server(Protocol):
+    @property
+    def home(self) -> Home: ...
+
+    @property
+    def socket(self) -> Path: ...
+
+    @property
+    def abort_signal(self) -> signal.Signals:
+        """Ends any one of the server's processes at once, losing nothing committed."""
+
+    def launch(self, running_lock: int) -> None:
+        """Start the server, and have every process started inherit the lock."""
+
+    def is_ready(self) -> bool:
+        """Whether a server that is listening also takes work."""
+
+
+@contextmanager
+def shared(server: Server) -> Iterator[None]:
+    turn_lock = server.home.folder / "turn.lock"
+    users_lock = server.home.folder / "users.lock"
+    with locks.opened(users_lock) as use:
+        try:
+            with locks.exclusive(turn_lock):
+                fcntl.flock(use, fcntl.LOCK_SH)
+                if not _adopt(server):
+                    _start(server)
+            yield
+        finally:
+            # Closing would not be enough, as a forked child holds the descriptor too.
+            fcntl.flock(use, fcntl.LOCK_UN)
+            with locks.exclusive(turn_lock):
+                if not locks.is_held(users_lock):
+                    _stop(server)
+
+
+def detach(home: Home, command: Sequence[str | Path], **options: Any) -> None:
+    """Run a server that may outlive this process, out of reach of the terminal's Ctrl-C."""
+    with home.log.open("ab") as log:
+        subprocess.run(
+            ["/bin/sh", "-c", '"$@" &', "sh", *command],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            check=True,
+            **options,
+        )
+
+
+def _adopt(server: Server) -> bool:
+    """Wait until the folder's server is ready, or until nothing is left of it."""
+    heard_at = time.monotonic()
+    for now in _while_running(server.home):
+        if _is_listening(server.socket):
+            if server.is_ready():
+                return True
+            heard_at = now
+        elif now - heard_at > SILENCE_SECONDS:
+            _signal(server.home, server.abort_signal)
+            heard_at = now
+    return False
+
+
+def _start(server: Server) -> None:
+    home = server.home
+    make_private(home.sockets.parent)
+    shutil.rmtree(home.sockets, ignore_errors=True)
+    home.sockets.mkdir(mode=0o700)
+    with suppress(FileNotFoundError):
+        home.log.replace(home.log.with_name("previous.log"))
+    with locks.exclusive(home.running_lock) as running_lock:
+        server.launch(running_lock)
+    for _ in _while_running(home):
+        if _is_listening(server.socket) and server.is_ready():
+            return
+    last_words = " ".join(home.log.read_text(errors="replace").splitlines()[-LOG_LINES_QUOTED:])
+    raise Unavailable(
+        "server_failed", f"The private server did not start. {home.log} ends: {last_words}"
+    )
+
+
+def _stop(server: Server) -> None:
+    home = server.home
+    signalled_at = -float("inf")
+    for now in _while_running(home):
+        # Repeated, since a server that is only just starting can miss it.
+        if now - signalled_at > SILENCE_SECONDS:
+            _signal(home, signal.SIGINT)
+            signalled_at = now
+    if home.sockets.parent != home.folder:
+        shutil.rmtree(home.sockets.parent, ignore_errors=True)
+
+
+def _while_running(home: Home) -> Iterator[float]:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while locks.is_held(home.running_lock):
+        if (now := time.monotonic()) > deadline:
+            raise Unavailable(
+                "server_stuck",
+                f"The private server has neither started nor stopped in {PATIENCE_SECONDS} "
+                f"seconds. See {home.log}.",
+            )
+        yield now
+        time.sleep(POLL_SECONDS)
+
+
+def _is_listening(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        try:
+            probe.connect(str(path))
+        except BlockingIOError:
+            return True  # Its queue of new connections is full.
+        except (FileNotFoundError, ConnectionRefusedError):
+            return False
+        return True
+
+
+def _signal(home: Home, number: signal.Signals) -> None:
+    """Signal the server's main process or, if that has died, the ones that it left behind."""
+    marked = {}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.name().startswith(PROCESS_NAMES) and home.label in str(process.cmdline()):
+                marked[process.pid] = process
+    for process in marked.values():
+        with suppress(psutil.NoSuchProcess):
+            if process.ppid() not in marked:
+                process.send_signal(number)
