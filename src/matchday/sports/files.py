@@ -1,0 +1,36 @@
+"""Users' files as bytes or text, within a size limit."""
+
+from pathlib import Path
+
+import charset_normalizer
+
+from matchday.engine.errors import Invalid, NotFound, TooLarge
+
+MEGABYTE = 1_000_000
+
+
+def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
+    limit = max_megabytes * MEGABYTE
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(limit + 1)  # A pipe has no size to ask for.
+    except FileNotFoundError:
+        raise NotFound("file_not_found", f"There is no file {path}.") from None
+    except OSError as error:
+        raise Invalid("file_unreadable", f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > limit:
+        raise TooLarge("file_too_large", f"{path} is over the limit of {max_megabytes} MB.")
+    if not content:
+        raise Invalid("file_empty", f"{path} is empty.")
+    return content
+
+
+def decode(content: bytes, source: Path | str) -> str:
+    text = charset_normalizer.from_bytes(content).best()
+    if text is None:
+        raise Invalid("file_not_text", f"{source} is not a text file. Save it as UTF-8.")
+    return str(text)
+
+
+def read_text(path: Path | str, max_megabytes: int) -> str:
+    return decode(read_bytes(path, max_megabytes), path)
