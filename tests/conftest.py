@@ -17,3 +17,14 @@ def reference_data():
         missing = pytest.fail if os.environ.get("CI") else pytest.skip
         missing("No reference data: set MATCHDAY_REFERENCE_DATA to its folder.")
     return folder
+
+
+def pytest_sessionfinish(session):
+    """In CI a skipped test is a failure: whatever it needs was meant to be installed."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    skipped = reporter.stats.get("skipped", [])
+    if os.environ.get("CI") and skipped:
+        reporter.line("")
+        for report in skipped:
+            reporter.line(f"Skipped in CI: {report.nodeid}", red=True)
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
