@@ -2,11 +2,13 @@
 
 import os
 import pwd
-import sys
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from matchday.engine.errors import Unavailable
 
 # A group that systems leave unassigned. Linux lets a process look into another only if user and
 # group both match, so this shuts out whatever else runs as nobody.
@@ -24,6 +26,20 @@ def credentials() -> dict[str, Any]:
     return {"user": pwd.getpwnam("nobody").pw_uid, "group": PRIVATE_GROUP, "extra_groups": []}
 
 
+def check_available() -> None:
+    """Root needs Linux's /proc, and the right to change user, which some containers withhold."""
+    if not is_root():
+        return
+    try:
+        subprocess.check_call(["/bin/sh", "-c", "test -d /proc/self/fd"], **credentials())
+    except (OSError, KeyError, subprocess.CalledProcessError) as error:
+        raise Unavailable(
+            "root_unsupported",
+            "PostgreSQL refuses to run as root, and this system cannot run it as the user nobody. "
+            "Run Matchday as an ordinary user.",
+        ) from error
+
+
 @contextmanager
 def lent(folder: Path) -> Iterator[tuple[str, int]]:
     """Give the server a folder: the path for it to use, and a descriptor for it to inherit.
@@ -36,8 +52,7 @@ def lent(folder: Path) -> Iterator[tuple[str, int]]:
             _hand_over(folder, credentials()["user"])
         # Copying a folder often opens it up, and PostgreSQL then refuses it.
         os.fchmod(descriptor, 0o700)
-        through_descriptor = is_root() and sys.platform == "linux"
-        yield (f"/proc/self/fd/{descriptor}" if through_descriptor else str(folder)), descriptor
+        yield (f"/proc/self/fd/{descriptor}" if is_root() else str(folder)), descriptor
     finally:
         os.close(descriptor)
 

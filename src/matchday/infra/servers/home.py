@@ -15,6 +15,9 @@ FIT_FOR_SOCKETS = re.compile(r"[\w./-]{1,80}", re.ASCII)
 # Not TMPDIR: that can be long itself, and differs between processes that share a server.
 SHORT_FOLDER = Path("/tmp")
 
+# Any of these shows that Matchday made the folder, even in a backup that left out lock files.
+OWN_NAMES = ("running.lock", "server.log", "cluster")
+
 
 @dataclass(frozen=True, slots=True)
 class Home:
@@ -40,6 +43,7 @@ def open_home(data_dir: Path, name: str) -> Home:
     folder = data_dir.resolve() / name
     try:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _refuse_foreign(folder)
         make_private(folder)
         with locks.opened(folder / "running.lock") as descriptor:
             # A running server keeps this file open, so no other file can get its number.
@@ -60,5 +64,14 @@ def make_private(folder: Path) -> None:
             "folder_not_owned",
             f"{folder} belongs to the user with id {found.st_uid}. Run Matchday as that user.",
         )
-    if stat.S_IMODE(folder.stat().st_mode) & 0o077:
-        folder.chmod(0o700)
+    folder.chmod(folder.stat().st_mode & stat.S_IRWXU)
+
+
+def _refuse_foreign(folder: Path) -> None:
+    """Starting a server replaces things in its folder, so the folder must not be someone's own."""
+    names = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    if names and names.isdisjoint(OWN_NAMES):
+        raise Unavailable(
+            "data_folder_unusable",
+            f"{folder} holds files that are not Matchday's. Choose another data folder.",
+        )

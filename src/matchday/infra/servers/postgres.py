@@ -33,6 +33,7 @@ STATUS_LINE = 7
 class PrivatePostgres:
     home: Home
     abort_signal = signal.SIGQUIT
+    stop_signal = signal.SIGINT
 
     def url(self, database: str) -> str:
         name = quote(database, safe="")
@@ -47,6 +48,7 @@ class PrivatePostgres:
         return self.home.folder / "cluster"
 
     def launch(self, running_lock: int) -> None:
+        account.check_available()
         if self.cluster.exists():
             programs = postgres_folder(self._major_version())
         else:
@@ -55,11 +57,13 @@ class PrivatePostgres:
         # No server is running, but after a reboot the pid in here may be another program's.
         (self.cluster / "postmaster.pid").unlink(missing_ok=True)
         # A file, not options, so that ALTER SYSTEM can overrule it.
-        (self.cluster / "tuning.conf").write_text(
+        tuning_file = self.cluster / "tuning.conf"
+        tuning_file.unlink(missing_ok=True)
+        tuning_file.write_text(
             "# Matchday rewrites this at every start. Use ALTER SYSTEM to change a setting.\n"
             + "".join(f"{name} = '{value}'\n" for name, value in tuning(memory_megabytes()).items())
         )
-        (self.cluster / "tuning.conf").chmod(0o644)
+        tuning_file.chmod(0o644)
         with (
             account.lent(self.cluster) as (cluster, cluster_descriptor),
             account.lent(self.home.sockets) as (sockets, sockets_descriptor),

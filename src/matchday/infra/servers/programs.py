@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from matchday.engine.errors import Invalid
+from matchday.engine.errors import Invalid, Unavailable
 from matchday.infra.servers import account, conda
 
 CHOICE_VARIABLE = "MATCHDAY_POSTGRES_PROGRAMS"
@@ -45,13 +45,16 @@ def postgres_folder(kept_major: int | None = None) -> Path:
         if major >= OLDEST_POSTGRES and wanted in (None, major):
             return folder
     major = wanted or INSTALLED_POSTGRES
-    return conda.installed(
-        "postgresql",
-        major,
-        by_hand=f"`apt install postgresql-{major}` or `brew install postgresql@{major}`"
-        if wanted
-        else f"`apt install postgresql` or `brew install postgresql@{major}`",
-    )
+    debian_package = f"postgresql-{wanted}" if wanted else "postgresql"
+    by_hand = f"`apt install {debian_package}` or `brew install postgresql@{major}`"
+    folder = conda.installed("postgresql", major, by_hand=by_hand)
+    if _postgres_major(folder) != major:
+        raise Unavailable(
+            "server_missing",
+            f"{folder} has no PostgreSQL{_for_server_user()}. Delete {folder.parent}, set "
+            f"{conda.CACHE_VARIABLE} to another folder, or install it with {by_hand}.",
+        )
+    return folder
 
 
 def valkey_program(role: str) -> Path:
@@ -66,11 +69,10 @@ def valkey_program(role: str) -> Path:
 
 def _check_choice(choice: str, major: int, kept_major: int | None) -> None:
     if major < OLDEST_POSTGRES:
-        user = " that the user nobody can run" if account.is_root() else ""
         raise Invalid(
             "postgres_unusable",
             f"{CHOICE_VARIABLE} is {choice}. It must be a major version, {OLDEST_POSTGRES} or "
-            f"later, or a folder with such a version's postgres and initdb{user}.",
+            f"later, or a folder with such a version's postgres and initdb{_for_server_user()}.",
         )
     if kept_major not in (None, major):
         raise Invalid(
@@ -78,6 +80,10 @@ def _check_choice(choice: str, major: int, kept_major: int | None) -> None:
             f"The data folder holds a PostgreSQL {kept_major} cluster, but {CHOICE_VARIABLE} "
             f"chooses version {major}. Unset it, or use another data folder.",
         )
+
+
+def _for_server_user() -> str:
+    return " that the user nobody can run" if account.is_root() else " that you can run"
 
 
 def _path_folders() -> list[Path]:

@@ -12,6 +12,8 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -48,6 +50,10 @@ class Server(Protocol):
     def abort_signal(self) -> signal.Signals:
         """Ends any one of the server's processes at once, losing nothing committed."""
 
+    @property
+    def stop_signal(self) -> signal.Signals:
+        """Asks the main process for an orderly stop."""
+
     def launch(self, running_lock: int) -> None:
         """Start the server, and have every process started inherit the lock."""
 
@@ -59,7 +65,7 @@ class Server(Protocol):
 def shared(server: Server) -> Iterator[None]:
     turn_lock = server.home.folder / "turn.lock"
     users_lock = server.home.folder / "users.lock"
-    with locks.opened(users_lock) as use:
+    with _unwinding_on_signals(), locks.opened(users_lock) as use:
         try:
             with locks.exclusive(turn_lock):
                 fcntl.flock(use, fcntl.LOCK_SH)
@@ -69,9 +75,13 @@ def shared(server: Server) -> Iterator[None]:
         finally:
             # Closing would not be enough, as a forked child holds the descriptor too.
             fcntl.flock(use, fcntl.LOCK_UN)
-            with locks.exclusive(turn_lock):
-                if not locks.is_held(users_lock):
-                    _stop(server)
+            try:
+                with locks.exclusive(turn_lock):
+                    if not locks.is_held(users_lock):
+                        _stop(server)
+            except FileNotFoundError:
+                # The data folder was deleted or moved, so nobody would come to stop it later.
+                _signal(server.home, server.abort_signal)
 
 
 def detach(home: Home, command: Sequence[str | Path], **options: Any) -> None:
@@ -86,6 +96,26 @@ def detach(home: Home, command: Sequence[str | Path], **options: Any) -> None:
             check=True,
             **options,
         )
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Python dies on the spot of a `kill` or a closed terminal, and would leave the server up."""
+
+    def unwind(number: int, _frame: object) -> None:
+        sys.exit(128 + number)
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGTERM, signal.SIGHUP) if on_main_thread else ()
+    for number in numbers:
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            if signal.getsignal(number) is unwind:
+                signal.signal(number, signal.SIG_DFL)
 
 
 def _adopt(server: Server) -> bool:
@@ -110,7 +140,12 @@ def _start(server: Server) -> None:
     with suppress(FileNotFoundError):
         home.log.replace(home.log.with_name("previous.log"))
     with locks.exclusive(home.running_lock) as running_lock:
-        server.launch(running_lock)
+        try:
+            server.launch(running_lock)
+        except OSError as error:
+            raise Unavailable(
+                "server_failed", f"The private server in {home.folder} did not start: {error}."
+            ) from error
     for _ in _while_running(home):
         if _is_listening(server.socket) and server.is_ready():
             return
@@ -126,7 +161,7 @@ def _stop(server: Server) -> None:
     for now in _while_running(home):
         # Repeated, since a server that is only just starting can miss it.
         if now - signalled_at > SILENCE_SECONDS:
-            _signal(home, signal.SIGINT)
+            _signal(home, server.stop_signal)
             signalled_at = now
     if home.sockets.parent != home.folder:
         shutil.rmtree(home.sockets.parent, ignore_errors=True)

@@ -14,7 +14,8 @@ from matchday.infra.servers.sharing import detach, shared
 @dataclass(frozen=True, slots=True)
 class PrivateValkey:
     home: Home
-    abort_signal = signal.SIGKILL
+    # There is nothing to save, and a gentler signal waits for its next tick.
+    abort_signal = stop_signal = signal.SIGKILL
 
     @property
     def url(self) -> str:
@@ -25,6 +26,8 @@ class PrivateValkey:
         return self.home.sockets / "valkey.sock"
 
     def launch(self, running_lock: int) -> None:
+        # A snapshot that someone asked for by hand would bring back old counters.
+        (self.home.folder / "dump.rdb").unlink(missing_ok=True)
         settings = {
             "port": "0",
             "unixsocket": str(self.socket),
