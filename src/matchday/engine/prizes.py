@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchday.engine.errors import Invalid
-from matchday.engine.units import MAX_AMOUNT
+from matchday.engine.units import MAX_AMOUNT, major_units
 
 
 class Tier(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,11 +44,12 @@ def check_table(tiers: Sequence[Tier], pool: int, spots: int | None = None) -> N
         above = tier
     if spots is not None and above.to_rank > spots:
         raise Invalid("prize_places", f"The table pays {above.to_rank} places of {spots} spots.")
-    if pool > MAX_AMOUNT:
-        raise Invalid("prize_pool", f"A pool can be at most {MAX_AMOUNT} minor units.")
-    if (total := pool_of(tiers)) != pool:
+    if max(total := pool_of(tiers), abs(pool)) > MAX_AMOUNT:
+        raise Invalid("prize_pool", f"A pool can be at most {major_units(MAX_AMOUNT)}.")
+    if total != pool:
         raise Invalid(
-            "prize_pool", f"The prizes add up to {total} minor units, and the pool is {pool}."
+            "prize_pool",
+            f"The prizes add up to {major_units(total)}, and the pool is {major_units(pool)}.",
         )
 
 
