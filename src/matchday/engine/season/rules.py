@@ -52,6 +52,7 @@ class TransferRules(_Table, frozen=True):
     free_per_gameweek: Count = 1
     max_saved: Count = 5  # The most free transfers that a manager can have in hand.
     hit_points: Count = 4  # The cost of each further transfer.
+    max_per_gameweek: Count = 100  # Unless they are all free: see `Week.unlimited`.
     profit_percent: Count = 50  # The seller's share of a rise in price.
     chips_keep_saved: bool = True  # Otherwise a wildcard or free hit wipes saved transfers.
     top_ups: tuple[TopUp, ...] = ()
@@ -66,6 +67,7 @@ class SeasonRules(_Table, frozen=True, kw_only=True):
     eleven: Formation
     transfers: TransferRules = TransferRules()
     chips: tuple[ChipWindow, ...] = ()
+    consecutive_free_hits: bool = True
     captain: Multiplier = 2
     triple_captain: Multiplier = 3
     # "after_hits" shares ties. "before_hits" is FPL's own, and breaks them by fewer transfers.
