@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property
 from itertools import combinations
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -22,8 +22,11 @@ from matchday.engine.errors import Invalid
 from matchday.engine.units import POINT_SCALE, to_scaled
 
 MAX_RULE_POINTS = 10_000  # Far above any real game, and it keeps totals well inside an int64.
+MAX_LISTED = 200  # Roles, rules, or bands of a rule. Checking them takes their square.
 EDGE_SCALE = 10_000  # Edges are compared as integers, so a rate is never rounded.
 
+# Control characters are refused: PostgreSQL cannot store a NUL, and the rest steer terminals.
+Name = Annotated[str, msgspec.Meta(max_length=100, pattern=r"^[^\x00-\x1f\x7f]+\Z")]
 Stats = Mapping[str, int]
 Award = Callable[[Stats], int]
 
@@ -46,7 +49,7 @@ class PlayerPoints(msgspec.Struct):
 class _Data(
     msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, omit_defaults=True
 ):
-    pass
+    """A table of a rule set."""
 
 
 class Range(_Data, frozen=True, kw_only=True, dict=True):
@@ -107,12 +110,12 @@ class Step(_Data, frozen=True, kw_only=True):
 
 
 class Rule(_Data, frozen=True, kw_only=True):
-    name: str  # Rules may share a name, and then share a line of the breakdown.
+    name: Name  # Rules may share a name, and then share a line of the breakdown.
     stat: str
     points: Decimal | dict[str, Decimal] | None = None
     every: int = 1
     steps: tuple[Step, ...] = ()
-    bands: tuple[Band, ...] = ()
+    bands: Annotated[tuple[Band, ...], msgspec.Meta(max_length=MAX_LISTED)] = ()
     per: str | None = None  # With this, bands look at the rate `stat * times / per`.
     times: int | str = 1  # A number, or a stat that is fixed for the match.
     roles: tuple[str, ...] | None = None
@@ -143,7 +146,7 @@ class Rule(_Data, frozen=True, kw_only=True):
         for first, second in combinations(self.bands, 2):
             if first.overlaps(second):
                 raise ValueError(f"the bands '{first}' and '{second}' overlap")
-        for role in self.named_roles or [None]:
+        for role in (*self.named_roles, None):
             self.award_for(role)
 
     @property
@@ -172,9 +175,9 @@ class Rule(_Data, frozen=True, kw_only=True):
 class Scoring(_Data, frozen=True, kw_only=True):
     """The `[scoring]` table of a rule set. Roles and stats are listed so that typos are caught."""
 
-    roles: tuple[str, ...]
-    stats: tuple[str, ...] = ()  # Empty for a sport whose stats Matchday derives itself.
-    rules: tuple[Rule, ...]
+    roles: Annotated[tuple[Name, ...], msgspec.Meta(max_length=MAX_LISTED)]
+    stats: tuple[Name, ...] = ()  # Empty for a sport whose stats Matchday derives itself.
+    rules: Annotated[tuple[Rule, ...], msgspec.Meta(max_length=MAX_LISTED)]
 
     def __post_init__(self) -> None:
         if not self.roles or not self.rules:

@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from matchday.engine.errors import Invalid
+from matchday.engine.scoring import Name
 from matchday.sports.events import Ball, Event, FeedEvent, Result, Substitute, TeamSheet
 from matchday.sports.files import read_text
-from matchday.sports.payload import Name, PlayerId
+from matchday.sports.payload import PlayerId
 
 MAX_MEGABYTES = 20  # A five-day Test is about 1 MB.
 T10_BALLS = 60
@@ -129,11 +130,7 @@ class _File(Struct):
 
 
 def read_match(path: Path | str) -> CricketMatch:
-    return parse_match(read_text(path, MAX_MEGABYTES), path)
-
-
-def parse_match(text: str, path: Path | str) -> CricketMatch:
-    """As `read_match`, for a file that has been read already."""
+    text = read_text(path, MAX_MEGABYTES)
     try:
         file = msgspec.json.decode(text, type=_File)
         people = _people(file.info)
@@ -204,7 +201,10 @@ def _events(file: _File, people: dict[str, Person]) -> list[Event]:
     for side in file.info.teams:
         announced = [p.id for p in people.values() if p.side == side and p.id not in later]
         sheets.append(msgspec.convert({"side": side, "players": announced}, TeamSheet))
-    return [*sheets, *play.values(), _result(file.info)]
+    result = _result(file.info)
+    if not play and not result.no_result:
+        raise ValueError("it has a result and no balls")
+    return [*sheets, *play.values(), result]
 
 
 def _joiners(

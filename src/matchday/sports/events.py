@@ -11,10 +11,10 @@ import msgspec
 from msgspec import Meta
 
 from matchday.engine.lineups import MAX_PLAYERS
-from matchday.engine.scoring import StatLine
+from matchday.engine.scoring import Name, StatLine
 from matchday.sports import cricket
 from matchday.sports.cricket import Ball, Wicket
-from matchday.sports.payload import Name, Payload, PlayerId
+from matchday.sports.payload import Payload, PlayerId
 
 __all__ = [
     "Ball",

@@ -7,6 +7,8 @@ import charset_normalizer
 from matchday.engine.errors import Invalid, NotFound, TooLarge
 
 MEGABYTE = 1_000_000
+# Code pages cannot be told apart by a few names, so Western Windows is the only one on offer.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
@@ -26,7 +28,7 @@ def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
 
 
 def decode(content: bytes, source: Path | str) -> str:
-    text = charset_normalizer.from_bytes(content).best()
+    text = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
     if text is None:
         raise Invalid("file_not_text", f"{source} is not a text file. Save it as UTF-8.")
     return str(text)

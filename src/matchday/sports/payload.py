@@ -1,13 +1,12 @@
 """What the events of every sport have in common."""
 
-from typing import Annotated
-
 import msgspec
 
-MAX_NAME_LENGTH = 100
-# Control characters are refused: PostgreSQL cannot store a NUL, and the rest steer terminals.
-Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f\x7f]+\Z")]
-PlayerId = Name
+from matchday.engine.scoring import Name
+
+__all__ = ["Name", "Payload", "PlayerId"]
+
+PlayerId = Name  # The provider's id. Two players can share a name, and one can change theirs.
 
 
 class Payload(

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from matchday.engine.errors import Invalid
+from matchday.engine.scoring import Name
 from matchday.engine.units import CREDIT_SCALE
 from matchday.sports.cricsheet import CricketMatch
 from matchday.sports.events import stat_lines
@@ -38,10 +39,10 @@ GUESSED_CREDITS = (95, 90, 85, 80)
 
 
 class PlayerRow(msgspec.Struct, frozen=True):
-    id: str
-    name: str
-    side: str
-    role: str
+    id: Name
+    name: Name
+    side: Name
+    role: Name
     credits: int  # In tenths.
     # The share of users who picked the player, and who gave them each armband.
     selected_pct: float | None = None
@@ -57,8 +58,8 @@ def read_players(path: Path | str, match_key: str) -> list[PlayerRow]:
         raise table.error(prices.index(min(prices)), "credits cannot be negative")
     rows = zip(
         table.filled_texts("player_id"),
-        table.filled_texts("name"),
-        table.filled_texts("side"),
+        [" ".join(name.split()) for name in table.filled_texts("name")],
+        [" ".join(side.split()) for side in table.filled_texts("side")],
         _roles(table),
         prices,
         *(_rates(table, column) for column in RATES),
@@ -66,7 +67,12 @@ def read_players(path: Path | str, match_key: str) -> list[PlayerRow]:
     )
     players: dict[str, PlayerRow] = {}
     for index, row in enumerate(rows):
-        player = PlayerRow(*row)
+        try:
+            fields = dict(zip(PlayerRow.__struct_fields__, row, strict=True))
+            player = msgspec.convert(fields, PlayerRow)
+        except msgspec.ValidationError as error:
+            column = str(error).rpartition("$.")[2].strip("`")
+            raise table.error(index, f"the {column} is too long, or is not plain text") from None
         if players.setdefault(player.id, player) != player:
             raise table.error(index, f"player {player.id} is listed again, with other values")
     return list(players.values())
@@ -135,7 +141,7 @@ def infer_players(match: CricketMatch) -> list[PlayerRow]:
 
 def _guess_roles(order: list[str], did: dict[str, Counter[str]]) -> dict[str, list[str]]:
     """A team list is in batting order, so of those who bowl most, the first are all-rounders."""
-    busiest = sorted(reversed(order), key=lambda player: -did[player]["balls_bowled"])
+    busiest = sorted(order, key=lambda p: (-did[p]["balls_bowled"], -order.index(p)))
     attack = sorted(busiest[: GUESSED_BOWLERS + GUESSED_ALL_ROUNDERS], key=order.index)
     batters = [player for player in order if player not in attack]
     keepers = sorted(batters, key=lambda p: (-did[p]["stumpings"], -did[p]["catches"]))[:1]

@@ -53,6 +53,8 @@ def parse_rule_set(toml_text: str, source: str = "The rule set") -> RuleSet:
     except (ValueError, msgspec.ValidationError, Invalid) as error:
         cause = str(error).replace("`$.", "`").removesuffix(".")
         raise Invalid("rule_set_invalid", f"{source} has a mistake: {cause}.") from None
+    except ArithmeticError:
+        raise Invalid("rule_set_invalid", f"{source} has nan where a number belongs.") from None
     return rule_set
 
 

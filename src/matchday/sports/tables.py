@@ -15,6 +15,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import partial
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path
@@ -232,9 +233,22 @@ def _filled(rows: Iterable[list[str]]) -> list[int]:
 def _splits(content: bytes, source: str) -> Iterator[_Grid]:
     text = decode(content, source).encode()
     for separator in SEPARATORS:
-        lines = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        yield _Grid(rows, "." if separator == "," else None)
+        yield _Grid(_split(text, separator), "." if separator == "," else None)
+
+
+def _split(text: bytes, separator: str) -> Iterator[list[str]]:
+    """Quotes may be loose within a line. Across lines they may not, or one could swallow rows."""
+
+    def lines() -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+
+    reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    loose = reader(lines())
+    for done, row in enumerate(loose):
+        if loose.line_num > done + 1:
+            yield from reader(islice(lines(), done, None), strict=True)
+            return
+        yield row
 
 
 def _sheets(content: bytes, source: str) -> Iterator[_Grid]:

@@ -1,0 +1,152 @@
+import zipfile
+from decimal import Decimal
+
+import openpyxl
+import pytest
+
+from matchday.engine.errors import Invalid, NotFound, TooLarge
+from matchday.sports import tables
+from matchday.sports.tables import read_table
+
+CLEAN = "entry_id,name,prize\n007,José Muñoz,1234.5\n8,Zoë Müller,2\n"
+EXPECTED = (["007", "8"], ["José Muñoz", "Zoë Müller"], [123450, 200])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, required=("entry_id", "prize"), **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, required, **options)
+
+    return read
+
+
+def contents(table):
+    return table.texts("entry_id"), table.texts("name"), table.scaled("prize", 100)
+
+
+def workbook(folder, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(folder / "book.xlsx")
+    return (folder / "book.xlsx").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n", "\n,,\n\n \n"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("1234.5", '"$1,234.50"'),
+        CLEAN.replace("José Muñoz,", ' "José Muñoz" ,'),
+        CLEAN.replace("entry_id,name,prize", "Entry ID,NAME, Prize "),
+        CLEAN.replace("\n8", "\nentry_id,name,prize\n8"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        '"Spring" cup; final, checked\n\n' + CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(read, content):
+    assert contents(read(content)) == EXPECTED
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_table(read, tmp_path):
+    rows = [["Cup"], [], ["Entry ID", "Name", "Prize"], ["007", "José Muñoz", 1234.5], []]
+    rows.append([8, "Zoë Müller", 2.0000000000000004])
+    table = read(workbook(tmp_path, Notes=[["nothing here"]], Prizes=rows))
+    assert (contents(table), list(table.row_numbers)) == (EXPECTED, [4, 6])
+    with pytest.raises(Invalid, match="on the sheets May, June"):
+        read(workbook(tmp_path, May=rows, June=rows))
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1.234,5", "1.234"], ["1234.5", "1234"]),
+        (["1,234.5", "1.234"], ["1234.5", "1.234"]),
+        (["1,234", "1,5"], ["1.234", "1.5"]),
+        (["₹12,34,567", "1\u00a0234,50 €", "1'234.5"], ["1234567", "1234.5", "1234.5"]),
+        (["\u22123", "(4.50)", "-$5", "+6", "0,125"], ["-3", "-4.5", "-5", "6", "0.125"]),
+        ([".5", "1.5E+3", "52.17%"], ["0.5", "1500", "52.17"]),
+    ],
+)
+def test_numbers_are_read_as_they_were_meant(read, cells, numbers):
+    table = read("entry_id;prize\n" + "".join(f"a;{cell}\n" for cell in cells))
+    assert table.decimals("prize") == list(map(Decimal, numbers))
+
+
+def test_another_column_can_show_the_decimal_mark(read):
+    assert read("entry_id;prize;fee\na;1.000;0,5\n").integers("prize") == [1000]
+
+
+def test_a_blank_number_needs_a_default(read):
+    table = read("entry_id,prize\na\n")
+    assert table.integers("prize", blank=0) == [0]
+    with pytest.raises(Invalid, match="row 2: prize is blank"):
+        table.integers("prize")
+
+
+def test_an_alias_gives_way_to_the_column_s_own_name(read):
+    aliases = {"id": "entry_id"}
+    assert read("ID,prize\na,1\n", aliases=aliases).texts("entry_id") == ["a"]
+    assert read("ID,prize,entry_id\na,1,b\n", aliases=aliases).texts("entry_id") == ["b"]
+
+
+def test_tables_side_by_side_are_told_apart(read):
+    left, right = read("entry_id,prize,,name,prize\na,1,,x,5\n,,,y,6\n").side_by_side()
+    assert (left.integers("prize"), right.integers("prize")) == ([1], [5, 6])
+    assert not left.has("name")
+    assert "row 3: too dear." in right.error(1, "too dear").detail
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("entry_id,amount\na,1\n", "has no column prize"),
+        ("entry_id,prize,Prize\na,1,2\n", "different columns for prize: 'prize' and 'Prize'"),
+        ("title\nentry_id,prize\n\na,ten\n", "row 4: prize is 'ten', not a number"),
+        ("entry_id,prize\na,NaN\n", "not a number"),
+        ("entry_id,prize\na,1.2.3\n", "not a number"),
+        ("entry_id,prize\na,1e999\n", "row 2: prize is out of range"),
+        ("entry_id,prize\na,0.125\n", "row 2: prize must be a multiple of 0.01"),
+        ("entry_id;prize\na;1.250\n", "row 2: prize is '1.250', which could be 1.250 or 1250"),
+        ("entry_id,prize\na,1,5\n", "row 2: there are 3 cells under a header of 2"),
+        ('entry_id,prize\na,1\n"b,2\nc,3\n', "row 3: a quote is not closed"),
+        (b"PK\x03\x04 and no more", "not a readable workbook"),
+    ],
+)
+def test_a_table_that_cannot_be_trusted_is_refused_with_its_cause(read, content, cause):
+    with pytest.raises(Invalid, match=cause):
+        read(content).scaled("prize", 100)
+
+
+def test_files_past_the_limits_are_refused(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(tables, "MAX_UNPACKED_MEGABYTES", 1)
+    with pytest.raises(TooLarge, match="is over the limit of 1 MB"):
+        read(CLEAN * 20_000)
+    with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet.xml", " " * 1_000_001)
+    with pytest.raises(TooLarge, match="unpacks to over"):
+        read_table(tmp_path / "big.xlsx", ["prize"])
+
+
+def test_a_path_that_is_no_file_is_named(tmp_path):
+    with pytest.raises(NotFound, match="There is no file"):
+        read_table(tmp_path / "absent.csv", ["prize"])
+    with pytest.raises(Invalid, match="Is a directory"):
+        read_table(tmp_path, ["prize"])
