@@ -118,8 +118,8 @@ def make_moves(rules, roles, week, moves):
     batch = [Move(m["out"], m["in"], m["sold_for"], m["bought_for"]) for m in moves]
     for move in batch:
         price = move.selling_price + max(0, move.selling_price - week.paid[move.player_out])
-        for player, credits in (move.player_out, price), (move.player_in, move.buying_price):
-            market[player] = Listing(roles[player], str(player), credits)
+        for player, listed in (move.player_out, price), (move.player_in, move.buying_price):
+            market[player] = Listing(roles[player], str(player), listed)
     return transfers.transfer(rules, market, week, batch)
 
 

@@ -20,17 +20,18 @@ from matchday.engine.season.rules import MAX_SQUAD_SIZE, Chip, SeasonRules
 from matchday.engine.season.squads import MAX_PLAYER_ID
 from matchday.engine.units import POINT_SCALE
 
-# Keeps 255 gameweeks of a whole squad, with the largest multiplier, within an int32.
+# Keeps a squad's sum within the top of a word, and 255 gameweeks of scores within an int32.
 MAX_PLAYER_POINTS = 3_000 * POINT_SCALE
 
 # All that the kernel needs of a player is one word, laid out so that words can be added: the sum
-# over an eleven holds its points in the top half, and a four-bit count of each role at the bottom.
+# over an eleven holds its points at the top, and a four-bit count of each role at the bottom.
+# Between them, each flag has room to be added up, and the first two to be shifted by a slot.
 ROLE_BITS = 4
 ROLES = 0xFFFF
 ABSENT = 16  # His fixtures are over, with no minutes and no card: he can be replaced.
-PLAYED = 20  # He can come on.
-NO_MINUTES = 24  # His fixtures are over, with no minutes: he cannot wear the armband.
-POINTS = 32
+PLAYED = 32  # He can come on.
+NO_MINUTES = 36  # His fixtures are over, with no minutes: he cannot wear the armband.
+POINTS = 40
 
 LEGAL_ELEVEN, LEGAL_SQUAD = 1, 2
 FREE_HIT = CHIPS.index(Chip.free_hit)
@@ -187,23 +188,24 @@ def _score(sheet: Scoresheet, records: Records, scores: Scores, working: NDArray
     """Fill `scores`. If `working` has rows, note each slot's multiplier and replacement there."""
     words, legal = sheet.players, sheet.legal
     squad_size, eleven_size = sheet.squad_size, sheet.eleven_size
+    all_points, net_points, bench_points, transfers, faults = scores
     last_picked_by = np.full(len(words), -1, np.int32)
     for row in range(len(records)):
         record = records[row]
         players = record["players"]
 
         # A loop of fixed length is unrolled, and this one has no branch that depends on the picks.
-        eleven = squad = absent = played = 0
+        eleven = squad = flags = 0
         repeated = False
         for slot in range(MAX_SQUAD_SIZE):
             if slot < squad_size:
                 word = words[players[slot]]
                 squad += word
                 eleven = squad if slot < eleven_size else eleven
-                absent |= (word >> ABSENT & 1) << slot
-                played |= (word >> PLAYED & 1) << slot
+                flags |= (word & (1 << ABSENT | 1 << PLAYED)) << slot
                 repeated |= last_picked_by[players[slot]] == row
                 last_picked_by[players[slot]] = row
+        absent, played = flags >> ABSENT & 0xFFFF, flags >> PLAYED
 
         captain, vice_captain = record["captain"], record["vice_captain"]
         current = record["gameweek"] == sheet.gameweek
@@ -225,7 +227,7 @@ def _score(sheet: Scoresheet, records: Records, scores: Scores, working: NDArray
             # FPL lists finished picks as substituted, so an absent captain can be on the bench.
             fault = Fault.illegal_armband
         if fault != Fault.none:
-            scores.faults[row] = fault.value
+            faults[row] = fault.value
             continue
 
         counted = (1 << eleven_size) - 1
@@ -256,10 +258,10 @@ def _score(sheet: Scoresheet, records: Records, scores: Scores, working: NDArray
         extra *= 1 - (word >> NO_MINUTES & 1)
         points = (eleven >> POINTS) + extra * (word >> POINTS)
 
-        scores.points[row] = points
-        scores.net_points[row] = points - record["hit"] * current * POINT_SCALE
-        scores.bench_points[row] = (squad >> POINTS) - (eleven >> POINTS)
-        scores.transfers[row] = record["transfers"] * current
+        all_points[row] = points
+        net_points[row] = points - record["hit"] * current * POINT_SCALE
+        bench_points[row] = (squad >> POINTS) - (eleven >> POINTS)
+        transfers[row] = record["transfers"] * current
         if len(working):
             for slot in range(squad_size):
                 working[row, 0, slot] = (counted >> slot & 1) + extra * (slot == leader)
