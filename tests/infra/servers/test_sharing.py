@@ -79,6 +79,14 @@ def test_killed_servers_come_back_at_the_same_urls_with_every_commit(data_dir):
         assert redis.from_url(valkey.url).ping()
 
 
+def test_a_process_that_arrives_during_a_restart_after_a_crash_waits_for_it(data_dir):
+    with private_postgres(data_dir) as postgres:
+        next(p for p in processes(postgres) if "checkpointer" in str(p.cmdline())).kill()
+        wait_until(lambda: "terminating any other" in postgres.home.log.read_text())
+        with private_postgres(data_dir):
+            assert sql(postgres.url("postgres"), "SELECT 1") == 1
+
+
 async def test_a_busy_backend_that_outlives_its_server_does_not_block_recovery(data_dir):
     with private_postgres(data_dir) as postgres:
         url = postgres.url("postgres")

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import struct
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from matchday.engine.errors import Unavailable
 from matchday.infra.servers import account
 from matchday.infra.servers.home import Home, open_home
 from matchday.infra.servers.programs import postgres_folder
-from matchday.infra.servers.sharing import detach, shared
+from matchday.infra.servers.sharing import answer, detach, shared
 from matchday.infra.servers.tuning import memory_megabytes, tuning
 
 ROLE = "matchday"
@@ -27,6 +28,11 @@ ENVIRONMENT = {"LC_ALL": "C", "TZ": "UTC", "PATH": os.defpath}
 
 # The line of postmaster.pid on which the server says whether it takes connections.
 STATUS_LINE = 7
+
+# A start-up message of protocol 3.0, and the SQLSTATE of a server that is not yet or no longer up.
+LOGIN = f"user\0{ROLE}\0database\0postgres\0\0".encode()
+GREETING = struct.pack("!IHH", len(LOGIN) + 8, 3, 0) + LOGIN
+CANNOT_CONNECT_NOW = b"57P03"
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +97,9 @@ class PrivatePostgres:
             status = (self.cluster / "postmaster.pid").read_bytes().splitlines()[STATUS_LINE]
         except (FileNotFoundError, IndexError):
             return False
-        return status.strip() == b"ready"
+        # The file spares the log a refusal at every poll, but misses a restart after a crash.
+        reply = answer(self.socket, GREETING) if status.strip() == b"ready" else b""
+        return bool(reply) and CANNOT_CONNECT_NOW not in reply
 
     def _major_version(self) -> int:
         try:

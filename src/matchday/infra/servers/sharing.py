@@ -98,6 +98,17 @@ def detach(home: Home, command: Sequence[str | Path], **options: Any) -> None:
         )
 
 
+def answer(path: Path, request: bytes) -> bytes:
+    """All that a server says to one request. Empty if it is dying or does not answer in time."""
+    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+        probe.settimeout(SILENCE_SECONDS)
+        probe.connect(str(path))
+        probe.sendall(request)
+        probe.shutdown(socket.SHUT_WR)
+        return b"".join(iter(lambda: probe.recv(4096), b""))
+    return b""
+
+
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
     """Python dies on the spot of a `kill` or a closed terminal, and would leave the server up."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matchday.infra.servers.home import Home, open_home
 from matchday.infra.servers.programs import valkey_program
-from matchday.infra.servers.sharing import detach, shared
+from matchday.infra.servers.sharing import answer, detach, shared
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +46,7 @@ class PrivateValkey:
         )
 
     def is_ready(self) -> bool:
-        """With nothing to load, it takes work as soon as it listens."""
-        return True
+        return bool(answer(self.socket, b"PING\r\n"))
 
 
 @contextmanager
