@@ -54,6 +54,13 @@ def test_a_player_who_is_replaced_and_comes_back_was_announced(tmp_path):
     assert events_of(match)[1] == TeamSheet("Herons", ("h1", "h2", "h4"))
 
 
+def test_a_relayed_catch_is_the_last_fielder_s(tmp_path):
+    fielders = [{"name": "Seamer"}, {"name": "Keeper"}]
+    wickets = [{"player_out": "Opener", "kind": "caught", "fielders": fielders}]
+    match = read_changed(tmp_path, (FIRST_BALL, delivery(wickets=wickets)))
+    assert events_of(match)[2].wickets == (Wicket("o1", "caught", ("h2",)),)
+
+
 def test_a_forfeited_innings_and_a_miscounted_over_are_read(tmp_path):
     played = match_document()["innings"][0] | {"miscounted_overs": {"0": {"balls": "5"}}}
     match = read_changed(tmp_path, (("innings",), [{"team": "Herons", "forfeited": True}, played]))

@@ -83,9 +83,9 @@ def test_a_new_sport_needs_only_the_manual_s_toml_and_stat_lines():
         ("WK = [1, 4], ", "", "[scoring] names the role 'WK'"),
         ("vice_captain = 1.5", "vice_captain = 1.555", "multiple of 0.01"),
         ("credits = 100", "credits = nan", "credits"),
-        ('sport = "cricket"', 'sport = "criket"', "needs `stats`, the list of what criket counts"),
+        ('sport = "cricket"', 'sport = "criket"', "`stats`, as the sport is 'criket'"),
         ('name = "cricket-t20-2026"', 'name = "a\\u0000"', "`name`"),
-        ('name = "runs"', 'name = ""', "rules[1].name"),
+        ('name = "runs"', 'name = ""', "some text, on one line - at `scoring.rules[1].name`"),
     ],
 )
 def test_a_mistake_is_named(right, wrong, cause):

@@ -63,6 +63,12 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content):
     assert contents(read(content)) == EXPECTED
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["éaAaAaA", "5 €£3", "§¶•xX_$$_Xx", "coding: cp1252 é"])
+def test_an_odd_name_does_not_change_the_encoding(read, name, encoding):
+    assert read(f"entry_id;prize\n{name};1\n".encode(encoding)).texts("entry_id") == [name]
+
+
 def test_a_workbook_is_read_from_the_sheet_that_has_the_table(read, tmp_path):
     rows = [["Cup"], [], ["Entry ID", "Name", "Prize"], ["007", "José Muñoz", 1234.5], []]
     rows.append([8, "Zoë Müller", 2.0000000000000004])
@@ -86,6 +92,11 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_table(read, tmp_path):
 def test_numbers_are_read_as_they_were_meant(read, cells, numbers):
     table = read("entry_id;prize\n" + "".join(f"a;{cell}\n" for cell in cells))
     assert table.decimals("prize") == list(map(Decimal, numbers))
+
+
+def test_a_workbook_s_number_is_not_reread_in_the_style_of_its_text(read, tmp_path):
+    table = read(workbook(tmp_path, Prizes=[["entry_id", "prize"], ["a", 1.234], ["b", "1,5"]]))
+    assert table.decimals("prize") == [Decimal("1.234"), Decimal("1.5")]
 
 
 def test_another_column_can_show_the_decimal_mark(read):

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from matchday.engine.errors import Invalid
 from matchday.engine.scoring import Name
 from matchday.sports.events import Ball, Event, FeedEvent, Result, Substitute, TeamSheet
-from matchday.sports.files import read_text
+from matchday.sports.files import explain, read_text
 from matchday.sports.payload import PlayerId
 
 MAX_MEGABYTES = 20  # A five-day Test is about 1 MB.
@@ -92,7 +92,7 @@ class _Over(Struct):
 
 
 class _Miscount(Struct):
-    balls: int | str  # Some files put the number in quotes.
+    balls: int
 
 
 class _Innings(Struct):
@@ -132,11 +132,11 @@ class _File(Struct):
 def read_match(path: Path | str) -> CricketMatch:
     text = read_text(path, MAX_MEGABYTES)
     try:
-        file = msgspec.json.decode(text, type=_File)
+        file = msgspec.json.decode(text, type=_File, strict=False)  # Some files quote numbers.
         people = _people(file.info)
         events = _events(file, people)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        cause = str(error).replace("`$.", "`")
+        cause = explain(error)
         raise Invalid("match_file_invalid", f"{path} is not a Cricsheet match: {cause}.") from None
     info = file.info
     return CricketMatch(
@@ -252,7 +252,7 @@ def _ball(
         "wickets": [_wicket(people, bowler, wicket) for wicket in delivery.wickets],
         "super_over": innings.super_over,
         "balls_per_over": info.balls_per_over,
-        "miscounted_over": miscount and int(miscount.balls),
+        "miscounted_over": miscount and miscount.balls,
     }
     # Converting checks the bounds, as decoding an event from the network does.
     return msgspec.convert(fields, Ball)
@@ -267,6 +267,8 @@ def _wicket(people: dict[str, Person], bowler: Person, wicket: _Wicket) -> dict[
         people[fielder.name].id if fielder.name in people and not fielder.substitute else None
         for fielder in wicket.fielders
     ]
+    if wicket.kind == "caught":
+        fielders = fielders[-1:]  # A relayed catch belongs to whoever completes it.
     return {"player": player, "kind": wicket.kind.replace(" ", "_"), "fielders": fielders}
 
 

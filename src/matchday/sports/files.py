@@ -1,5 +1,7 @@
 """Users' files as bytes or text, within a size limit."""
 
+import math
+import re
 from pathlib import Path
 
 import charset_normalizer
@@ -7,8 +9,8 @@ import charset_normalizer
 from matchday.engine.errors import Invalid, NotFound, TooLarge
 
 MEGABYTE = 1_000_000
-# Code pages cannot be told apart by a few names, so Western Windows is the only one on offer.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# The first that fits is taken. A few names cannot tell code pages apart, so there is only one.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
@@ -28,10 +30,20 @@ def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
 
 
 def decode(content: bytes, source: Path | str) -> str:
-    text = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
+    # The library's own favourite is whichever looks most like prose, and users' names do not.
+    fitting = charset_normalizer.from_bytes(
+        content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    text = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if text is None:
         raise Invalid("file_not_text", f"{source} is not a text file. Save it as UTF-8.")
     return str(text)
+
+
+def explain(error: Exception) -> str:
+    """Put a decoder's complaint in a file's terms, ready to end a sentence."""
+    cause = re.sub(r"`str` matching regex '.*'", "some text, on one line", str(error))
+    return cause.replace("`$.", "`").removesuffix(".")
 
 
 def read_text(path: Path | str, max_megabytes: int) -> str:

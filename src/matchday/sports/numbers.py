@@ -22,8 +22,14 @@ _DIGITS = {
 }
 
 
+# The commonest numbers, which only a decimal point explains.
+_WITH_POINT = re.compile(r"-?[0-9]{1,20}\.(?:[0-9]{1,2}|[0-9]{4,20})")
+
+
 def readings(text: str) -> dict[str, Decimal]:
     """What the text means with each decimal mark under which it is a number."""
+    if _WITH_POINT.fullmatch(text):
+        return {".": Decimal(text)}
     text = text.translate(_PLAIN)
     if text.startswith("(") and text.endswith(")"):  # An accountant's negative.
         text = f"-{text[1:-1]}"

@@ -10,7 +10,7 @@ import msgspec
 from matchday.engine.errors import Invalid, NotFound, TooLarge
 from matchday.engine.rules import RuleSet
 from matchday.sports import cricket
-from matchday.sports.files import MEGABYTE, read_text
+from matchday.sports.files import MEGABYTE, explain, read_text
 
 SHIPPED = Path(__file__).with_name("rules")
 MAX_MEGABYTES = 1
@@ -51,8 +51,7 @@ def parse_rule_set(toml_text: str, source: str = "The rule set") -> RuleSet:
         rule_set = msgspec.convert(document, RuleSet)
         _check_stats(rule_set)
     except (ValueError, msgspec.ValidationError, Invalid) as error:
-        cause = str(error).replace("`$.", "`").removesuffix(".")
-        raise Invalid("rule_set_invalid", f"{source} has a mistake: {cause}.") from None
+        raise Invalid("rule_set_invalid", f"{source} has a mistake: {explain(error)}.") from None
     except ArithmeticError:
         raise Invalid("rule_set_invalid", f"{source} has nan where a number belongs.") from None
     return rule_set
@@ -62,5 +61,7 @@ def _check_stats(rule_set: RuleSet) -> None:
     if rule_set.scoring.stats:
         return
     if rule_set.sport != "cricket":
-        raise ValueError(f"[scoring] needs `stats`, the list of what {rule_set.sport} counts")
+        raise ValueError(
+            f"[scoring] needs a list of `stats`, as the sport is {rule_set.sport!r}, not 'cricket'"
+        )
     rule_set.scoring.check_stats(cricket.STATS)

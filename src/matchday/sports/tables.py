@@ -31,6 +31,7 @@ MAX_UNPACKED_MEGABYTES = 1_000  # A workbook is a zip archive, and may be far la
 MAX_HEADER_ROW = 50
 SEPARATORS = ",;\t|"
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls.
+SAFE_DIGITS = 11  # A whole number this short is in range at every scale.
 SAMPLE_ROWS = 1_000  # Rows searched for a decimal mark when a column does not show its own.
 
 Value = TypeVar("Value")
@@ -76,11 +77,13 @@ class Table:
 
     def decimals(self, column: str, blank: Decimal | None = None) -> list[Decimal]:
         """Exact numbers. A blank cell is `blank`, and is refused when that is not given."""
-        return self._numbers(column, lambda number: number, blank)
+        return self._numbers(column, Decimal, lambda number: number, blank)
 
     def scaled(self, column: str, scale: int, blank: int | None = None) -> list[int]:
         """Numbers times `scale`, refusing one that the scale cannot hold exactly."""
-        return self._numbers(column, lambda number: to_scaled(number, scale, column), blank)
+        return self._numbers(
+            column, lambda digits: int(digits) * scale, lambda n: to_scaled(n, scale, column), blank
+        )
 
     def integers(self, column: str, blank: int | None = None) -> list[int]:
         return self.scaled(column, 1, blank)
@@ -111,13 +114,20 @@ class Table:
         return Invalid(code, f"{self.source}, row {self.row_numbers[index]}: {cause}.")
 
     def _numbers(
-        self, column: str, convert: Callable[[Decimal], Value], blank: Value | None
+        self,
+        column: str,
+        from_digits: Callable[[str], Value],
+        convert: Callable[[Decimal], Value],
+        blank: Value | None,
     ) -> list[Value]:
         cells = self.texts(column) if blank is not None else self.filled_texts(column)
         distinct = dict.fromkeys(cells)
         values = {} if blank is None else {"": blank}
         mark = None
         for cell in filter(None, distinct):
+            if len(cell) <= SAFE_DIGITS and cell.isdecimal():
+                values[cell] = from_digits(cell)
+                continue
             found = numbers.readings(cell)
             try:
                 if not found:
@@ -272,9 +282,12 @@ def _sheets(content: bytes, source: str) -> Iterator[_Grid]:
 
 def _cell_text(cell: object) -> str:
     """A number is given to the 15 digits that a spreadsheet shows, which drops binary noise."""
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
-    return str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    if cell.is_integer():
+        return str(int(cell))
+    text = f"{cell:.15g}"
+    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # 1.234 is not 1234.
 
 
 def _keys(header: list[str], renamed: Mapping[str, str]) -> list[str]:
