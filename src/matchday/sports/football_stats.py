@@ -47,7 +47,7 @@ _ALIASES = {
 }
 
 
-class Appearance(msgspec.Struct, frozen=True):
+class Appearance(msgspec.Struct, frozen=True, gc=False):
     """A player's line for one fixture of his club, whether or not he got on."""
 
     player: int

@@ -95,7 +95,8 @@ def read_picks(path: Path | str) -> dict[int, PickedWeek]:
     """Read a picks file, by line number."""
     decode = msgspec.json.Decoder(PickedWeek, strict=False).decode
     weeks = {}
-    for number, line in enumerate(read_text(path, MAX_MEGABYTES).split("\n"), 1):
+    # As bytes, because text is also split at separators that a JSON string may hold.
+    for number, line in enumerate(read_text(path, MAX_MEGABYTES).encode().splitlines(), 1):
         if line.strip():
             try:
                 weeks[number] = decode(line)
