@@ -1,23 +1,22 @@
-"""Ranks and prizes of one contest, by the code that settles real ones.
-
-Numba and Arrow are imported on first use: they take longer to load than a prize table to design.
-"""
+"""Ranks and prizes of one contest, by the code that settles real ones."""
 
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from matchday.engine.prizes import Tier, pool_of, prizes_by_place
+from matchday.engine.ranks import rank, share_prizes
 from matchday.engine.units import SCORE_SCALE, from_scaled, major_units
 from matchday.library.amounts import Number, scaled
 from matchday.library.prizes import Tiers, checked_tiers
+from matchday.sports.draftkings import read_export
 
 
-class Standing(NamedTuple):
+class Standing(msgspec.Struct, frozen=True, gc=False):
     entry_id: str
     points: Decimal
     rank: int
@@ -39,8 +38,6 @@ def rank_entries(
 
 def rank_file(path: Path | str, prizes: Tiers | None = None) -> list[Standing]:
     """Recompute a DraftKings export from its lineups and its players' points."""
-    from matchday.sports.draftkings import read_export
-
     tiers = [] if prizes is None else checked_tiers(prizes)
     export = read_export(path)
     return _standings(export.entry_ids, export.scores, export.has_lineup, tiers)
@@ -49,8 +46,6 @@ def rank_file(path: Path | str, prizes: Tiers | None = None) -> list[Standing]:
 def _standings(
     ids: list[str], scores: NDArray[np.int64], has_lineup: NDArray[np.bool_], tiers: list[Tier]
 ) -> list[Standing]:
-    from matchday.engine.ranks import rank, share_prizes
-
     ranks = rank(np.where(has_lineup, scores, scores.min(initial=0) - 1))
     won = share_prizes(ranks, prizes_by_place(tiers, len(ids), pool_of(tiers)))
     order = np.argsort(ranks, kind="stable")

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from matchday.engine.errors import Invalid
+from matchday.engine.kernel import kernel
 from matchday.engine.units import POINT_SCALE, SCORE_SCALE
 from matchday.sports.tables import Table, read_table
 
@@ -33,6 +33,8 @@ KNOWN_SLOTS = frozenset(
 PRINTED_STEP = Decimal("0.001")
 MAX_PLAYER_POINTS = 1_000_000  # Keeps any lineup's total well inside an int64.
 MAX_NAME_WORDS = 12
+SLOT_BYTES = 7  # A word this short is compared as one integer.
+SPACE = ord(" ")
 NAMES_IN_A_MESSAGE = 10
 
 Pick = tuple[str, str]  # A slot and a name.
@@ -117,9 +119,9 @@ def _read_players(table: Table) -> _Players:
 
 def _add_up(entries: Table, players: _Players) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Cut the lineups into pieces, of which few are distinct, and read each distinct piece once."""
-    cut = _cut(entries.texts("Lineup"), players)
-    encoded = pc.dictionary_encode(cut.flatten())
-    piece_at, bounds = encoded.indices.to_numpy(), cut.offsets.to_numpy()
+    cut, bounds = _cut(entries.texts("Lineup"), players)
+    encoded = cut.dictionary_encode()
+    piece_at = encoded.indices.to_numpy()
     pieces = [list(players.picks_in(text)) for text in encoded.dictionary.to_pylist()]
 
     def refuse(picks: Sequence[Pick], cause: str, code: str) -> Invalid:
@@ -151,14 +153,40 @@ def _add_up(entries: Table, players: _Players) -> tuple[NDArray[np.int64], NDArr
     return np.add.reduceat(piece_scores[piece_at], bounds[:-1]), piece_filled[piece_at[bounds[:-1]]]
 
 
-def _cut(lineups: list[str], players: _Players) -> pa.ListArray:
-    """Split before each slot word of a typical lineup, unless some name holds that word."""
+def _cut(lineups: list[str], players: _Players) -> tuple[pa.Array, NDArray[np.int64]]:
+    """Cut before each slot word that no name holds. Returns the pieces, and each lineup's first."""
     in_names = {word for name in players.listed for word in name.split()}
-    typical = next(filter(None, lineups), "").split()
-    texts = pa.array(lineups, pa.string())
-    for slot in players.slots.intersection(typical[1:]) - in_names:
-        texts = pc.replace_substring(texts, f" {slot} ", f"\0{slot} ")
-    return pc.split_pattern(texts, "\0")
+    words = [slot.encode() for slot in players.slots - in_names]
+    packed = np.array([int.from_bytes(word) for word in words if len(word) <= SLOT_BYTES], np.int64)
+    _, offsets, text = pa.array(lineups, pa.large_string()).buffers()
+    cuts, bounds = _find_cuts(
+        np.frombuffer(text, np.uint8), np.frombuffer(offsets, np.int64), packed
+    )
+    return pa.LargeStringArray.from_buffers(len(cuts) - 1, pa.py_buffer(cuts), text), bounds
+
+
+@kernel
+def _find_cuts(
+    text: NDArray[np.uint8], offsets: NDArray[np.int64], slots: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    cuts = np.empty(len(offsets) + np.count_nonzero(text == SPACE), np.int64)
+    bounds = np.empty(len(offsets), np.int64)
+    count = 0
+    for lineup in range(len(offsets) - 1):
+        bounds[lineup] = count
+        cuts[count] = start = offsets[lineup]
+        count += 1
+        word = 0
+        for at in range(offsets[lineup], offsets[lineup + 1]):
+            if text[at] != SPACE:
+                word = word << 8 | text[at]
+                continue
+            if start > offsets[lineup] and at - start <= SLOT_BYTES and word in slots:
+                cuts[count] = start
+                count += 1
+            start, word = at + 1, 0
+    bounds[-1], cuts[count] = count, offsets[-1]
+    return cuts[: count + 1], bounds
 
 
 def _names(picks: Sequence[Pick]) -> str:

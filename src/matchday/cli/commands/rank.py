@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import astuple
 
-from matchday.cli.output import Format, FormatOption, note, print_rows
+from matchday.cli.output import Format, FormatOption, note, print_json, print_rows
 
 app = typer.Typer()
 
@@ -33,4 +34,7 @@ def rank(
             f"The table pays {table[-1].to_rank} places and there are {len(rows)} entries, so the "
             "prizes of the empty places are spread pro rata, as in a guaranteed contest."
         )
-    print_rows(Standing._fields, rows, style)
+    if style is Format.json:
+        print_json(rows)
+    else:
+        print_rows(Standing.__struct_fields__, map(astuple, rows), style)

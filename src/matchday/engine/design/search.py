@@ -188,7 +188,7 @@ def _best_ending(outlook: Outlook, drafts: Drafts, level: int) -> tuple[float, i
     # The lower tier is the larger, so the mean of what is left is nearer to its prize.
     mean = money // left
     starts = np.searchsorted(-outlook.prizes, -mean)
-    counts = np.searchsorted(-outlook.prizes, prize - 2 * mean - 2, "right") - starts
+    counts = np.searchsorted(-outlook.prizes, prize - 2 * mean, "right") - starts
     counts = np.where(mean <= prize, np.maximum(counts, 0), 0)
     row = np.repeat(np.arange(len(drafts)), counts)
     lower = outlook.prizes[np.arange(len(row)) + (starts + counts - np.cumsum(counts))[row]]
