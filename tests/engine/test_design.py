@@ -1,7 +1,7 @@
 import csv
 import math
 import random
-from decimal import Decimal
+from decimal import ROUND_DOWN, Decimal
 
 import pytest
 from hypothesis import given, settings
@@ -40,7 +40,8 @@ def test_the_papers_contests_cost_no_more_than_its_best_tables(reference_data):
         assert found.is_round == (row["heuristic_unround_prize"] == "no"), row
         assert table[0][2] == top or not found.is_round, row
         if printed := row["integer_program_cost"]:
-            assert Decimal(cost).quantize(Decimal(printed)) <= Decimal(printed), row
+            # To the digits that the paper prints.
+            assert Decimal(cost).quantize(Decimal(printed), ROUND_DOWN) <= Decimal(printed), row
 
 
 @pytest.mark.parametrize("seed", range(300))
@@ -109,6 +110,12 @@ def test_requests_with_one_answer(asked, table):
 def test_an_odd_first_prize_stays_next_to_the_one_asked_for():
     table, _ = design(Decimal("1000.50"), 250, 5, 50, 8)
     assert abs(table[0][2] - 250) < 1
+
+
+def test_a_round_table_is_found_even_far_from_the_ideal():
+    table, found = design(530_883, 100_000, 2, 92, 12)
+    assert found.is_round
+    assert table[0][2] == 100_000
 
 
 def test_the_largest_request_is_served():

@@ -83,7 +83,7 @@ def test_namesakes_that_nobody_picked_do_no_harm(tmp_path):
 
 @pytest.mark.parametrize(
     ("ids", "earliest_first"),
-    [([100, 9, 20], ["9", "20", "100"]), (["z", "9", "a"], ["z", "9", "a"])],
+    [([100, "9.0", 20], ["9", "20", "100"]), (["z", "9", "a"], ["z", "9", "a"])],
 )
 def test_entries_come_in_the_order_of_their_numbers_or_else_of_the_file(
     tmp_path, ids, earliest_first
@@ -113,6 +113,7 @@ ADA = ("Ada", "C", 5)
         (["Ada, Bo"], [ADA], None, "lineup", "slot words and names in turn"),
         (["C Ada P"], [ADA], None, "lineup", "not 'P"),
         (["C Ada", "C Ada"], [ADA], [7, 7], "entry_repeated", "row 3: .*'7'"),
+        (["", ""], [ADA], None, "empty", "no entry with a lineup"),
         ([], [ADA], None, "empty", "no row with an entry id"),
     ],
 )

@@ -17,7 +17,7 @@ MAX_WINNERS = 100_000_000
 MOST_TIERS_USED = 100
 # Drafts kept at each step, times the tiers. With few tiers, fewer drafts can meet the pool exactly.
 EFFORT = 24_000
-# A search that finds nothing runs again this many times wider before it gives up.
+# A search that finds nothing runs again, varied and this many times wider.
 SECOND_EFFORT = 5
 
 _LEADS = {*range(1, 11), *range(5, 101, 5), *range(25, 251, 25), *range(50, 1001, 50)}
@@ -61,7 +61,7 @@ def _attempts(
 ) -> Iterator[list[Tier] | None]:
     """Search for each kind of table, best kind first. The last search cannot fail."""
     width = EFFORT // tiers
-    widths = (width, SECOND_EFFORT * width)
+    efforts = [(width, False), (SECOND_EFFORT * width, True)]
     lowest = _round_up(minimum)
     highest = pool - (winners - 1) * lowest
     prizes = np.array([prize for prize in ROUND_PRIZES[::-1] if lowest <= prize <= highest])
@@ -73,9 +73,9 @@ def _attempts(
         if top in prizes:
             below = prizes <= top
             outlook = survey(curve, prizes[below], pool % steps[below] == 0, tiers)
-            yield from (search(outlook, blank, kept, first_prize=top) for kept in widths)
+            yield from (search(outlook, blank, *effort, first_prize=top) for effort in efforts)
         outlook = survey(curve, prizes, pool % steps == 0, tiers)
-        yield from (search(outlook, blank, kept) for kept in widths)
+        yield from (search(outlook, blank, *effort) for effort in efforts)
 
     # First place takes the odd amount: as near `top` as leaves the rest a sum they can reach.
     outlook = survey(curve, prizes, np.full(len(prizes), True), tiers)

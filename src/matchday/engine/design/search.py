@@ -100,9 +100,16 @@ def first_place_drafts(curve: Curve, firsts: Integers, pool: int, tiers: int) ->
 
 
 def search(
-    outlook: Outlook, drafts: Drafts, width: int, first_prize: int | None = None
+    outlook: Outlook,
+    drafts: Drafts,
+    width: int,
+    varied: bool = False,
+    first_prize: int | None = None,
 ) -> list[Tier] | None:
-    """Complete one of the drafts, keeping `width` at a time. The first new tier can be pinned."""
+    """Complete one of the drafts, keeping `width` at a time. The first new tier can be pinned.
+
+    A `varied` search keeps drafts of every length, to find tables that lie far from the curve.
+    """
     best_error, best_table = np.inf, None
     trail = [drafts[:0]]
     for level, prize in enumerate(outlook.prizes.tolist()):
@@ -118,7 +125,8 @@ def search(
         grown["above"] += sum(map(len, trail))
         trail.append(parents)
         drafts = grown if prize == first_prize else np.concatenate([drafts, grown])
-        drafts = _most_promising(outlook, drafts, level + 1, width, best_error)
+        drafts = _best_first(outlook, drafts, level + 1, best_error)
+        drafts = drafts[_by_turns(drafts["stop"])[:width]] if varied else drafts[:width]
         if not len(drafts):
             break
     return best_table
@@ -162,9 +170,7 @@ def _add_tier(outlook: Outlook, parents: Drafts, level: int, most: int) -> Draft
     return grown
 
 
-def _most_promising(
-    outlook: Outlook, drafts: Drafts, level: int, width: int, to_beat: float
-) -> Drafts:
+def _best_first(outlook: Outlook, drafts: Drafts, level: int, to_beat: float) -> Drafts:
     bound = outlook.at_each_price(drafts, level).max(axis=1)
     left = outlook.winners - outlook.stops[drafts["stop"]]
     can_spend = drafts["money"] <= left * float(outlook.prizes[level])
@@ -174,7 +180,14 @@ def _most_promising(
     keys = [drafts[field][alive] for field in ("stop", "size", "tiers", "money")]
     order = np.lexsort(keys)
     repeats = np.logical_and.reduce([np.diff(key[order]) == 0 for key in keys])
-    return drafts[np.delete(alive, order[1:][repeats])[:width]]
+    return drafts[np.delete(alive, order[1:][repeats])]
+
+
+def _by_turns(groups: Integers) -> NDArray[np.intp]:
+    """An order that takes the first of every group, then the second of every group, and so on."""
+    grouped = np.argsort(groups, kind="stable")
+    turn = np.arange(len(groups)) - np.searchsorted(groups[grouped], groups[grouped])
+    return grouped[np.argsort(turn, kind="stable")]
 
 
 def _best_ending(outlook: Outlook, drafts: Drafts, level: int) -> tuple[float, int, list[Tier]]:
