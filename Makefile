@@ -35,7 +35,8 @@ $(UV):
 $(BIN)/python: | $(UV)
 	@$(UV) venv --quiet --clear --python "$(FOUND_PYTHON)" .venv
 
-INSTALL = $(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --editable .
+INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
+	--constraints constraints.txt --editable .
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Matchday into .venv" >&2

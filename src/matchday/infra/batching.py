@@ -1,0 +1,108 @@
+"""Many requests, one transaction.
+
+Whatever arrives while a lane's batch is in flight is its next batch. There is no timer, so a lone
+request waits for nothing, and batches grow exactly as fast as the load does.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from itertools import islice
+from typing import Generic, TypeVar
+
+from matchday.engine.errors import MatchdayError, Throttled, Unavailable
+
+Key = TypeVar("Key", bound=Hashable)
+Request = TypeVar("Request")
+Answer = TypeVar("Answer")
+
+MAX_BATCH = 1_000  # Bounds how long a batch holds its locks.
+MAX_WAITING = 20_000  # Per lane: about a second of work.
+MAX_WAITING_PER_USER = 100
+
+log = logging.getLogger(__name__)
+
+
+class _Lane(Generic[Request, Answer]):
+    def __init__(self) -> None:
+        self.first: dict[int, tuple[Request, asyncio.Future[Answer]]] = {}
+        self.later: dict[int, deque[tuple[Request, asyncio.Future[Answer]]]] = {}
+        self.waiting = 0
+
+    def take(self) -> list[tuple[Request, asyncio.Future[Answer]]]:
+        users = sorted(islice(self.first, MAX_BATCH))
+        batch = [self.first.pop(user) for user in users]
+        for user in self.later.keys() & users:
+            self.first[user] = self.later[user].popleft()
+            if not self.later[user]:
+                del self.later[user]
+        self.waiting -= len(batch)
+        return batch
+
+
+class Batcher(Generic[Key, Request, Answer]):
+    """A batch holds at most one request per user, in user order.
+
+    A user's further requests take the following batches, so each decision sees the ones before it
+    in the database, and `process` need not reason about two requests that meet.
+    """
+
+    def __init__(
+        self, process: Callable[[Key, list[Request]], Awaitable[Sequence[Answer | MatchdayError]]]
+    ) -> None:
+        self._process = process
+        self._lanes: dict[Key, _Lane[Request, Answer]] = {}
+        self._running: set[asyncio.Task[None]] = set()
+
+    def submit(self, key: Key, user_id: int, request: Request) -> asyncio.Future[Answer]:
+        loop = asyncio.get_running_loop()
+        lane = self._lanes.get(key)
+        if lane is None:
+            lane = self._lanes[key] = _Lane()
+            task = loop.create_task(self._empty(key, lane))
+            self._running.add(task)
+            task.add_done_callback(self._running.discard)
+        if lane.waiting >= MAX_WAITING:
+            raise Unavailable("overloaded", "Too many requests are waiting. Try again shortly.")
+        future: asyncio.Future[Answer] = loop.create_future()
+        if user_id not in lane.first:
+            lane.first[user_id] = (request, future)
+        elif len(later := lane.later.setdefault(user_id, deque())) < MAX_WAITING_PER_USER:
+            later.append((request, future))
+        else:
+            raise Throttled("too_many_requests", "Wait for your earlier requests to be answered.")
+        lane.waiting += 1
+        return future
+
+    async def drain(self) -> None:
+        await asyncio.gather(*self._running)
+
+    async def _empty(self, key: Key, lane: _Lane[Request, Answer]) -> None:
+        try:
+            while lane.first:
+                await self._answer(key, lane.take())
+        finally:
+            del self._lanes[key]
+
+    async def _answer(self, key: Key, batch: list[tuple[Request, asyncio.Future[Answer]]]) -> None:
+        answers: Sequence[Answer | Exception]
+        try:
+            answers = await self._process(key, [request for request, _ in batch])
+        except MatchdayError as error:
+            answers = [error] * len(batch)
+        except Exception as error:
+            if len(batch) > 1:
+                # One request may have poisoned the batch. Halving leaves it alone with its error.
+                log.warning("A batch of %d failed and is split: %r", len(batch), error)
+                await self._answer(key, batch[: len(batch) // 2])
+                await self._answer(key, batch[len(batch) // 2 :])
+                return
+            answers = [error]
+        for (_, future), answer in zip(batch, answers, strict=True):
+            if future.cancelled():
+                continue
+            if isinstance(answer, Exception):
+                future.set_exception(answer)
+            else:
+                future.set_result(answer)

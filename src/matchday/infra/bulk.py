@@ -1,0 +1,49 @@
+"""Millions of rows between PostgreSQL and Arrow, without a Python object for any of them."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import adbc_driver_postgresql.dbapi as adbc
+import pyarrow as pa
+import pyarrow.csv
+
+from matchday.engine.errors import Unavailable
+from matchday.infra.database import Connection, Database
+
+
+@contextmanager
+def stream_rows(database: Database, query: str) -> Iterator[pa.RecordBatchReader]:
+    """Read a query in record batches, on a connection of its own. Blocks: call it in a thread.
+
+    The driver's COPY takes no parameters, so `query` may hold only our own SQL and integers.
+    """
+    try:
+        with adbc.connect(database.url, autocommit=True) as session, session.cursor() as cursor:
+            cursor.execute(query)
+            yield cursor.fetch_record_batch()
+    except (adbc.OperationalError, OSError) as error:
+        raise Unavailable(
+            "database_unavailable", f"A bulk read of the {database.name} database was cut short."
+        ) from error
+
+
+async def read_table(database: Database, query: str) -> pa.Table:
+    def read() -> pa.Table:
+        with stream_rows(database, query) as batches:
+            return batches.read_all()
+
+    return await asyncio.to_thread(read)
+
+
+async def copy_table(connection: Connection, name: str, table: pa.Table) -> None:
+    """Append an Arrow table, inside the caller's transaction."""
+
+    def encode() -> Any:
+        sink = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=False))
+        return memoryview(sink.getvalue())
+
+    source = await asyncio.to_thread(encode)
+    await connection.copy_to_table(name, source=source, columns=table.column_names, format="csv")

@@ -1,0 +1,164 @@
+"""One PostgreSQL database: its pool, its transactions, and what its failures mean."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import asyncpg
+
+from matchday.engine.errors import Invalid, Unavailable
+
+if TYPE_CHECKING:
+    Connection: TypeAlias = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
+else:
+    Connection = asyncpg.Connection
+
+WAIT_SECONDS = 10  # For a connection or a lock. Past this, a quick refusal serves better.
+
+SESSION = {
+    "application_name": "matchday",
+    # A statement that waits for a lock must be followed by one that sees what the holder wrote.
+    "default_transaction_isolation": "read committed",
+    "lock_timeout": f"{WAIT_SECONDS}s",
+    "idle_in_transaction_session_timeout": "60s",
+    # Plans are cached. One made while a table was small would go on scanning it as it grows.
+    "enable_seqscan": "off",
+    "jit": "off",
+    "timezone": "UTC",
+}
+KEEP_COMMITS_DURABLE = """
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'
+"""
+
+PASSING_FAILURES = (
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.LockNotAvailableError,
+    asyncpg.ReadOnlySQLTransactionError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+)
+
+
+class UnknownCommit(Unavailable):
+    """COMMIT was sent and not answered. It may have landed, or may still."""
+
+
+class Database:
+    """Connects on first use, so that one database being down stops only the work that needs it."""
+
+    def __init__(
+        self,
+        name: str,
+        url: str,
+        pool_size: int,
+        vet: Callable[[Connection], Awaitable[None]] | None = None,
+    ) -> None:
+        self.name = name
+        self.url = url
+        self._vet = vet
+        self._pool = asyncpg.create_pool(
+            url,
+            min_size=0,
+            max_size=pool_size,
+            server_settings=SESSION,
+            init=self._prepare,
+            reset=_leave_session_alone,
+        )
+
+    async def __aenter__(self) -> "Database":
+        await self._pool
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with suppress(TimeoutError):  # Cancelling close() terminates what is left.
+            await asyncio.wait_for(self._pool.close(), WAIT_SECONDS)
+
+    async def _prepare(self, connection: Connection) -> None:
+        await connection.execute(KEEP_COMMITS_DURABLE)
+        if self._vet:
+            await self._vet(connection)
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Connection]:
+        try:
+            connection = await self._pool.acquire(timeout=WAIT_SECONDS)
+        except (OSError, asyncpg.InterfaceError, *PASSING_FAILURES) as error:
+            raise self._unavailable() from error
+        try:
+            yield connection
+        except PASSING_FAILURES as error:
+            raise self._unavailable() from error
+        except asyncpg.CharacterNotInRepertoireError as error:
+            raise Invalid("bad_text", "Text cannot hold a NUL character.") from error
+        except (OSError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
+            if _is_lost(connection):
+                raise self._unavailable() from error
+            raise
+        finally:
+            await self._pool.release(connection)
+
+    @asynccontextmanager
+    async def transaction(self, opening: str = "") -> AsyncIterator[Connection]:
+        """Commit on leaving. Any error but `UnknownCommit` or a cancellation means a rollback.
+
+        `opening` is SQL of our own that shares a round trip with BEGIN.
+        """
+        async with self.connection() as connection:
+            try:
+                await connection.execute(f"BEGIN; {opening}")
+                yield connection
+            except BaseException:
+                with suppress(Exception):  # A dead connection has rolled back already.
+                    await connection.execute("ROLLBACK")
+                raise
+            await self._commit(connection)
+
+    async def _commit(self, connection: Connection) -> None:
+        # A cancelled COMMIT reports success without waiting for the synchronous standby.
+        commit = asyncio.ensure_future(connection.execute("COMMIT"))
+        try:
+            outcome = await asyncio.shield(commit)
+        except asyncio.CancelledError:
+            await asyncio.gather(commit, return_exceptions=True)
+            raise
+        except Exception as error:
+            raise UnknownCommit(
+                "outcome_unknown", "The outcome is not known yet. Send the same request again."
+            ) from error
+        if outcome != "COMMIT":
+            raise RuntimeError("A failed statement was ignored, so the transaction rolled back.")
+
+    async def fetch(self, query: str, *arguments: object) -> list[asyncpg.Record]:
+        async with self.connection() as connection:
+            return await connection.fetch(query, *arguments)
+
+    async def fetchrow(self, query: str, *arguments: object) -> asyncpg.Record | None:
+        async with self.connection() as connection:
+            return await connection.fetchrow(query, *arguments)
+
+    async def fetchval(self, query: str, *arguments: object) -> Any:
+        async with self.connection() as connection:
+            return await connection.fetchval(query, *arguments)
+
+    def _unavailable(self) -> Unavailable:
+        return Unavailable(
+            "database_unavailable", f"The {self.name} database is busy or cannot be reached."
+        )
+
+
+Reader: TypeAlias = "Database | Connection"
+
+
+def _is_lost(connection: Connection) -> bool:
+    try:
+        return connection.is_closed()
+    except asyncpg.InterfaceError:  # The pool has taken a broken connection back.
+        return True
+
+
+async def _leave_session_alone(_: Connection) -> None:
+    """Our locks and settings end with their transaction, so no reset query is needed."""

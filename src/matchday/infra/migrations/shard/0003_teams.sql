@@ -1,0 +1,15 @@
+-- Users' teams.
+-- depends: 0002_wallet
+
+-- migrate: apply
+
+CREATE TABLE teams (
+    match_id bigint NOT NULL,
+    user_id bigint NOT NULL,
+    number smallint NOT NULL,
+    lineup bytea NOT NULL,
+    backups bytea NOT NULL,
+    PRIMARY KEY (match_id, user_id, number)
+) WITH (fillfactor = 80);  -- Leaves room for the edits at the toss.
+
+-- migrate: rollback

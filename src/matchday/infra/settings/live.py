@@ -1,0 +1,7 @@
+"""Settings for live standings."""
+
+from pydantic import BaseModel
+
+
+class LiveSettings(BaseModel):
+    pass

@@ -1,0 +1,7 @@
+"""Settings for season play."""
+
+from pydantic import BaseModel
+
+
+class SeasonSettings(BaseModel):
+    pass
