@@ -30,7 +30,7 @@ def test_picks_on_every_limit_are_legal():
     [
         (picks("GK DEF FWD"), "wrong_size", "Pick 4 players, not 3."),
         (picks("GK GK DEF FWD"), "role_limit", "of role GK, not 2."),
-        (picks("GK DEF DEF DEF"), "role_limit", "Pick 1 to 2 players of role DEF, not 3."),
+        (picks("GK DEF DEF DEF"), "role_limit", "Pick 1 to 2 of role DEF, not 3."),
         (picks("GK DEF DEF FWD", "BBBB"), "side_limit", "Pick at most 3 players from B, not 4."),
         (
             picks("GK DEF DEF FWD", costs=(75, 75, 75, 76)),

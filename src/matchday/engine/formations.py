@@ -8,7 +8,7 @@ from typing import Protocol
 import msgspec
 
 from matchday.engine.errors import Invalid
-from matchday.engine.units import CREDIT_SCALE, from_scaled
+from matchday.engine.units import CREDIT_SCALE, from_scaled, to_scaled
 
 
 class Pick(Protocol):
@@ -31,6 +31,8 @@ class Formation(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
 
     def __post_init__(self) -> None:
         limits = self.roles.values()
+        if self.credits is not None:
+            to_scaled(self.credits, CREDIT_SCALE, "The credit limit")
         if self.size < 1 or any(not 0 <= fewest <= most for fewest, most in limits):
             raise ValueError("size must be positive, and each role needs [fewest, most]")
         if not sum(fewest for fewest, _ in limits) <= self.size <= sum(most for _, most in limits):
@@ -45,7 +47,7 @@ def find_fault(formation: Formation, picks: Sequence[Pick]) -> Invalid | None:
     for role, (fewest, most) in formation.roles.items():
         if not fewest <= (count := roles.count(role)) <= most:
             wanted = fewest if fewest == most else f"{fewest} to {most}"
-            return Invalid("role_limit", f"Pick {wanted} players of role {role}, not {count}.")
+            return Invalid("role_limit", f"Pick {wanted} of role {role}, not {count}.")
     if formation.max_per_side is not None:
         sides = Counter([pick.side for pick in picks])
         if (count := max(sides.values())) > formation.max_per_side:

@@ -69,7 +69,7 @@ def apply_backups(
     takes the place in the lineup, and so the armband, of the player it replaces.
     """
     team = list(lineup)
-    waiting = [backup for backup in backups if backup in announced]
+    waiting = [each for each in dict.fromkeys(backups) if each in announced and each not in team]
     by_credits = sorted(range(ARMBANDS, len(team)), key=lambda place: -players[team[place]].credits)
     for place in [*range(ARMBANDS), *by_credits]:
         if team[place] not in left_out:

@@ -1,0 +1,92 @@
+"""Columns as immutable Arrow files, each named by the SHA-256 of its bytes.
+
+Writers who race can only write the same bytes to a name, and a reader needs to trust only the name.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from matchday.engine.errors import Breach
+
+Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+Read = Callable[[str], pa.Buffer]
+Write = Callable[[str, pa.Buffer], None]
+
+PARTITION_ROWS = 1 << 24
+
+
+def damaged(what: str) -> Breach:
+    return Breach("evidence_damaged", f"{what}.")
+
+
+def digest(content: pa.Buffer | bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def put(write: Write, content: pa.Buffer, suffix: str) -> str:
+    name = digest(content)
+    write(name + suffix, content)
+    return name
+
+
+def get(read: Read, name: str, suffix: str) -> pa.Buffer:
+    content = read(name + suffix)
+    if digest(content) != name:
+        raise damaged(f"The file {name}{suffix} does not match its hash")
+    return content
+
+
+def write_columns(write: Write, **columns: NDArray[Any]) -> list[str]:
+    table = pa.table({name: _to_arrow(column) for name, column in columns.items()})
+    names = []
+    for start in range(0, len(table), PARTITION_ROWS):
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_file(sink, table.schema) as file:
+            file.write_table(table.slice(start, PARTITION_ROWS))
+        names.append(put(write, sink.getvalue(), ".arrow"))
+    return names
+
+
+def read_columns(read: Read, names: Sequence[str], **types: pa.DataType) -> list[NDArray[Any]]:
+    """A single partition is not copied. The files may be a stranger's, so are checked in full."""
+    schema = pa.schema(types)
+    tables = [schema.empty_table()] if not names else []
+    if len(set(names)) < len(names):
+        raise damaged("A partition is listed twice")
+    for name in names:
+        content = get(read, name, ".arrow")
+        try:
+            table = pa.ipc.open_file(content).read_all()
+            table.validate(full=True)
+        except (pa.ArrowException, OSError) as error:
+            raise damaged(f"The file {name}.arrow cannot be read: {error}") from None
+        if table.schema != schema or any(column.null_count for column in table.columns):
+            raise damaged(f"The file {name}.arrow has the wrong columns")
+        tables.append(table)
+    return [to_numpy(column) for column in pa.concat_tables(tables).columns]
+
+
+def to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
+    """Fixed-size binary values become rows of bytes."""
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if not pa.types.is_fixed_size_binary(array.type):
+        values: NDArray[Any] = array.to_numpy()
+        return values
+    width = array.type.byte_width
+    flat = np.frombuffer(
+        array.buffers()[1] or b"", np.uint8, len(array) * width, array.offset * width
+    )
+    return flat.reshape(len(array), width)
+
+
+def _to_arrow(column: NDArray[Any]) -> pa.Array:
+    if column.ndim == 1:
+        return pa.array(column)
+    rows, width = column.shape
+    return pa.Array.from_buffers(pa.binary(width), rows, [None, pa.py_buffer(column.reshape(-1))])
