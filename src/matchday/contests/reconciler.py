@@ -1,0 +1,102 @@
+"""Keeps the spot counters true to the entry rows.
+
+A repair runs behind the barrier, so no claim is in flight while it counts. It gives the counters
+a new epoch, and a batch's claims count only under the epoch that the batch read from its gate.
+"""
+
+import logging
+import secrets
+from contextlib import AsyncExitStack
+from functools import partial
+
+from matchday.contests import overfill
+from matchday.contests.spots import Book, Spots
+from matchday.contests.templates import cancelled_contests, templates_of
+from matchday.infra import barrier, jobs
+from matchday.infra.cache import Cache
+from matchday.infra.resources import Resources
+from matchday.matches.match import open_match_ids
+
+log = logging.getLogger(__name__)
+
+
+class Reconciler:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        # Keeps nothing: it only lets batches that find the same stale counters share one repair.
+        self._rebuilds: Cache[int, None] = Cache(partial(self.repair, if_stale=True), 0)
+        self._last_sound: dict[int, tuple[int | None, dict[int, Book]]] = {}
+
+    async def rebuild(self, match_id: int) -> None:
+        await self._rebuilds.get(match_id)
+
+    async def sweep(self) -> None:
+        match_ids = await open_match_ids(self._resources.core)
+        self._last_sound = {
+            each: self._last_sound[each] for each in self._last_sound.keys() & match_ids
+        }
+        for match_id in match_ids:
+            try:
+                if not await self.is_sound(match_id):
+                    await self.repair(match_id)
+            except Exception as error:
+                jobs.report(f"Reconciling match {match_id}", error)
+
+    async def is_sound(self, match_id: int) -> bool:
+        """Compare the counters with the rows, without holding joins up while it counts.
+
+        Passing through the barrier waits out every claim that the first reading includes. So the
+        rows number at least that reading, unless claims leaked, and at most the second reading,
+        unless claims were lost.
+        """
+        spots = Spots(self._resources.valkey, match_id)
+        epoch, before = reading = await spots.read()
+        if epoch is None:
+            return False
+        if self._last_sound.get(match_id) == reading:
+            return True
+        for shard in self._resources.shards:
+            async with barrier.exclusive(shard, match_id):
+                pass
+        async with AsyncExitStack() as stack:
+            shards = [
+                await stack.enter_async_context(s.connection()) for s in self._resources.shards
+            ]
+            counts = await overfill.count(shards, match_id)
+        _, after = await spots.read()
+        rows = {template_id: int(sizes.sum()) for template_id, sizes in counts.items()}
+        if not all(
+            before.get(each, Book()).taken <= rows.get(each, 0) <= after.get(each, Book()).taken
+            for each in rows.keys() | before.keys()
+        ) or overfill.excess(counts, await templates_of(self._resources.core, match_id)):
+            return False
+        self._last_sound[match_id] = reading
+        return True
+
+    async def repair(self, match_id: int, *, if_stale: bool = False) -> None:
+        resources, spots = self._resources, Spots(self._resources.valkey, match_id)
+        async with AsyncExitStack() as stack:
+            # Every lock comes before any read, so a repair that lost one cannot act on old counts.
+            shards = [
+                await stack.enter_async_context(barrier.exclusive(shard, match_id))
+                for shard in resources.shards
+            ]
+            gates = [await barrier.read_gate(shard, match_id) for shard in shards]
+            if any(gate.is_closed for gate in gates):
+                return  # From here on only the seal may move an entry.
+            if if_stale and {gate.epoch for gate in gates} == {(await spots.read())[0]}:
+                return
+            counts = await overfill.count(shards, match_id)
+            templates = await templates_of(resources.core, match_id)
+            cancelled = await cancelled_contests(resources.core, match_id)
+            # Random, so that a repair which stalled and was overtaken cannot match the newer one.
+            epoch = 1 + secrets.randbits(62)
+            await spots.replace(epoch, overfill.books(counts, templates, cancelled))
+            moves = []
+            if over := overfill.excess(counts, templates):
+                log.warning("Match %d had %d entries too many.", match_id, sum(over.values()))
+                moves = await overfill.plan_moves(shards, match_id, over, templates, spots, epoch)
+            for database, shard in zip(resources.shards, shards, strict=True):
+                own = [move for move in moves if resources.shard_of(move.user_id) is database]
+                await overfill.apply_moves(shard, match_id, own)
+                await barrier.set_epoch(shard, match_id, epoch)

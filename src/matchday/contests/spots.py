@@ -1,0 +1,103 @@
+"""Spot counters in Valkey. They are a cache of the entry rows, which the reconciler can rebuild."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from redis.exceptions import RedisError
+
+from matchday.contests.templates import ContestId, Template
+from matchday.infra.valkey import Valkey, required
+
+_SCRIPT = Path(__file__).with_suffix(".lua").read_text()
+_answers = msgspec.msgpack.Decoder(list[list[int]])
+
+# The (template, team) pairs that a user wants, and the entries that they hold, flat:
+# template, contest, team, template, ...
+Claim = tuple[Sequence[tuple[int, int]], Sequence[int]]
+
+
+class Obstacle(IntEnum):
+    full = -1
+    at_cap = -2
+    same_team = -3
+
+
+class Book(NamedTuple):
+    """One template's counters."""
+
+    taken: int = 0
+    opened: int = 0
+    room: Sequence[tuple[int, int]] = ()  # (contest, free spots) for those with any, lowest first.
+
+
+class StaleCounters(Exception):
+    """The counters are missing, or are not the ones that the gate vouches for."""
+
+
+def new_token() -> str:
+    return secrets.token_hex(12)
+
+
+class Spots:
+    def __init__(self, valkey: Valkey, name: int | str) -> None:
+        self._client = valkey.client
+        self._key = valkey.key(f"spots:{{{name}}}")
+        self._script = self._client.register_script(_SCRIPT)
+
+    async def claim(
+        self, epoch: int, token: str, templates: Mapping[int, Template], claims: Sequence[Claim]
+    ) -> list[list[int]]:
+        """Answer each claim with a contest per wish, or with an `Obstacle` and the wish's index."""
+        limits = {
+            template.id: (offer.terms.spots, offer.max_per_user, offer.max_contests)
+            for template in templates.values()
+            for offer in [template.offer]
+        }
+        with required():
+            answers = await self._call("claim", epoch, token, (limits, claims))
+        if answers is None:
+            raise StaleCounters
+        return _answers.decode(answers)
+
+    async def release(self, epoch: int, token: str, vacated: Sequence[ContestId] = ()) -> None:
+        """Give back what was claimed with this token or, under a new one, spots that users left.
+
+        If this is lost, the spots are only leaked, and the reconciler finds them.
+        """
+        with suppress(RedisError):
+            await self._call("release", epoch, token, [part for spot in vacated for part in spot])
+
+    async def replace(self, epoch: int, books: Mapping[int, Book]) -> None:
+        fields = {str(template): msgspec.msgpack.encode(book) for template, book in books.items()}
+        with required():
+            async with self._client.pipeline(transaction=True) as together:
+                together.delete(self._key)
+                together.hset(self._key, mapping={"epoch": epoch, **fields})  # type: ignore[dict-item]
+                await together.execute()
+
+    async def read(self) -> tuple[int | None, dict[int, Book]]:
+        with required():
+            fields = await self._client.hgetall(self._key)
+        epoch = fields.pop(b"epoch", None)
+        books = {int(template): _book(packed) for template, packed in fields.items()}
+        return None if epoch is None else int(epoch), books
+
+    async def discard(self) -> None:
+        with suppress(RedisError):
+            await self._client.delete(self._key)
+
+    async def _call(self, action: str, epoch: int, token: str, given: object) -> bytes | None:
+        answer: bytes | None = await self._script(
+            [self._key, f"{self._key}:{token}"], [action, epoch, msgspec.msgpack.encode(given)]
+        )
+        return answer
+
+
+def _book(packed: bytes | str) -> Book:
+    assert isinstance(packed, bytes)
+    return msgspec.msgpack.decode(packed, type=Book)

@@ -1,0 +1,167 @@
+"""Saving a match and its players. Saving the same thing again changes nothing."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from matchday.engine.errors import Conflict, Invalid
+from matchday.engine.lineups import MAX_PLAYERS
+from matchday.engine.rules import RuleSet
+from matchday.infra import trail
+from matchday.infra.database import Connection
+from matchday.infra.resources import Resources
+from matchday.matches import deadlines
+from matchday.matches.match import Match, load_match, lock_match
+
+Text = Annotated[str, Meta(min_length=1, max_length=200)]
+
+MAX_TEAMS = 500
+MAX_ENTRIES = 2_000  # A join reads the user's other entries, so they are bounded.
+
+
+class NewPlayer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    id: Text
+    name: Text
+    side: Text
+    role: Text
+    credits: Annotated[int, Meta(ge=0, le=1_000_000, description="In tenths: 95 is 9.5.")]
+
+
+class NewMatch(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    key: Annotated[Text, Meta(description="Your own id for the match.")]
+    title: Text
+    deadline: Annotated[datetime, Meta(tz=True)]
+    players: Annotated[list[NewPlayer], Meta(max_length=MAX_PLAYERS)]
+    max_teams: Annotated[int, Meta(ge=1, le=MAX_TEAMS, description="Per user.")] = 20
+    max_entries: Annotated[int, Meta(ge=1, le=MAX_ENTRIES, description="Per user.")] = 500
+
+
+async def publish_match(
+    resources: Resources, actor_id: int | None, new: NewMatch, rule_set: RuleSet
+) -> Match:
+    async with resources.core.transaction() as connection:
+        match = await save_match(connection, actor_id, new, rule_set)
+    await deadlines.spread_now(resources, match.id)
+    return match
+
+
+async def save_match(
+    connection: Connection, actor_id: int | None, new: NewMatch, rule_set: RuleSet
+) -> Match:
+    """Create the match with this key, or update its title, deadline and players.
+
+    Teams are checked when they are saved, so what they were checked against cannot change: the
+    rule set, and a listed player's side, role and credits. Players can be added until the close.
+    """
+    _check_players(new, rule_set)
+    created_id = await connection.fetchval(
+        """
+        INSERT INTO matches (key, title, rule_set, max_teams, max_entries, deadline)
+        VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (key) DO NOTHING RETURNING id
+        """,
+        new.key,
+        new.title,
+        msgspec.json.encode(rule_set).decode(),
+        new.max_teams,
+        new.max_entries,
+        new.deadline,
+    )
+    match_id = await connection.fetchval("SELECT id FROM matches WHERE key = $1", new.key)
+    match = await lock_match(connection, match_id)
+    _check_unchanged(match, new, rule_set)
+    if created_id:
+        await deadlines.schedule(connection, match)
+        await trail.record(connection, actor_id, "match.published", match.id, key=new.key)
+    elif new.deadline != match.deadline:
+        await deadlines.move(connection, actor_id, match, new.deadline)
+    await connection.execute("UPDATE matches SET title = $2 WHERE id = $1", match.id, new.title)
+    await _save_players(connection, match, new.players)
+    return await load_match(connection, match.id)
+
+
+async def record_team_sheet(
+    connection: Connection, match: Match, side: str, announced: Collection[str] | None
+) -> None:
+    """Mark who plays for a side, or with None that it is unknown. `match` must be locked.
+
+    Backups follow the sheets known at the close, so later ones are ignored here.
+    """
+    if match.state == "open":
+        await connection.execute(
+            """
+            UPDATE match_players SET is_announced = player_id = ANY ($3::text[])
+            WHERE match_id = $1 AND side = $2
+            """,
+            match.id,
+            side,
+            None if announced is None else list(announced),
+        )
+
+
+def _check_players(new: NewMatch, rule_set: RuleSet) -> None:
+    rules = rule_set.team
+    if rules is None:
+        raise Invalid("no_team_rules", f"The rule set {rule_set.name} has no [team] table.")
+    for player_id, count in Counter(player.id for player in new.players).items():
+        if count > 1:
+            raise Invalid("player_repeated", f"The player {player_id} is listed more than once.")
+    for player in new.players:
+        if player.role not in rules.roles:
+            raise Invalid(
+                "unknown_role",
+                f"{player.name} has the role {player.role}, not one of {', '.join(rules.roles)}.",
+            )
+
+
+def _check_unchanged(match: Match, new: NewMatch, rule_set: RuleSet) -> None:
+    stored = (match.rule_set, match.max_teams, match.max_entries)
+    if stored != (rule_set, new.max_teams, new.max_entries):
+        raise Conflict(
+            "match_changed",
+            f"The rules and caps of match {new.key} are fixed once it is published.",
+        )
+    for player in new.players:
+        if player.id in match.index_of:
+            known = match.players[match.index_of[player.id]]
+            if (known.side, known.role, known.credits) != (
+                player.side,
+                player.role,
+                player.credits,
+            ):
+                raise Conflict(
+                    "player_changed",
+                    f"The side, role and credits of {known.name} are fixed in match {new.key}.",
+                )
+
+
+async def _save_players(connection: Connection, match: Match, players: list[NewPlayer]) -> None:
+    index_of = dict(match.index_of)
+    for player in players:
+        index_of.setdefault(player.id, len(index_of))
+    if len(index_of) > MAX_PLAYERS:
+        raise Invalid("too_many_players", f"A match can list at most {MAX_PLAYERS} players.")
+    if len(index_of) > len(match.players) and match.state != "open":
+        raise Conflict("match_closed", f"Match {match.key} has closed, and takes no new players.")
+    # A newcomer to a side whose team sheet is known was not on it.
+    with_sheets = {player.side for player in match.players if player.is_announced is not None}
+    await connection.executemany(
+        """
+        INSERT INTO match_players
+            (match_id, index, is_announced, player_id, name, side, role, credits)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+        ON CONFLICT (match_id, index) DO UPDATE SET name = excluded.name
+        """,
+        [
+            (
+                match.id,
+                index_of[player.id],
+                False if player.side in with_sheets else None,
+                *msgspec.structs.astuple(player),
+            )
+            for player in players
+        ],
+    )

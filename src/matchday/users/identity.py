@@ -1,0 +1,74 @@
+"""Who is calling: the holder of one of our tokens, or of a JWT from the operator's own sign-in."""
+
+import asyncio
+import secrets
+import time
+
+import jwt
+
+from matchday.engine.errors import Unauthenticated, Unavailable
+from matchday.infra.cache import Cache
+from matchday.infra.resources import Resources
+from matchday.users.tokens import Tokens
+
+REMEMBERED_JWTS = 200_000
+RECHECK_SECONDS = 300  # How long a JWT outlives the removal of the key that signed it.
+JWKS_TIMEOUT_SECONDS = 5
+
+
+class Identity:
+    def __init__(self, resources: Resources, tokens: Tokens) -> None:
+        self._resources = resources
+        self._tokens = tokens
+        url = resources.settings.jwks_url
+        self._keys = jwt.PyJWKClient(url, timeout=JWKS_TIMEOUT_SECONDS) if url else None
+        self._verified = Cache(self._verify, REMEMBERED_JWTS, RECHECK_SECONDS)
+
+    async def of(self, authorization: bytes) -> int:
+        """Return the id of the user behind an Authorization header."""
+        token = bearer(authorization)
+        if self._keys is None or b"." not in token:
+            return await self._tokens.check(token)
+        user_id, expires = await self._verified.get(token)
+        if expires < time.time():
+            raise Unauthenticated("token_expired", "This token has expired. Sign in again.")
+        return user_id
+
+    async def _verify(self, token: bytes) -> tuple[int, int]:
+        subject, expires = await asyncio.to_thread(self._decode, token)
+        # Other users see this name, so it gives away nothing that the JWT says.
+        user_id = await self._resources.core.fetchval(
+            "SELECT id FROM users WHERE subject = $1", subject
+        ) or await self._resources.core.fetchval(
+            """
+            INSERT INTO users (subject, name, folded_name) VALUES ($1, $2, $2)
+            ON CONFLICT (subject) WHERE subject IS NOT NULL DO UPDATE SET subject = $1 RETURNING id
+            """,
+            subject,
+            f"user-{secrets.token_hex(6)}",
+        )
+        return user_id, expires
+
+    def _decode(self, token: bytes) -> tuple[str, int]:
+        assert self._keys is not None
+        settings = self._resources.settings
+        try:
+            claims = jwt.decode(
+                token,
+                self._keys.get_signing_key_from_jwt(token),
+                algorithms=[settings.jwt_algorithm],
+                issuer=settings.jwt_issuer,
+                audience=settings.jwt_audience,
+                options={"require": ["sub", "exp", "iss", "aud"]},
+            )
+        except jwt.PyJWKClientConnectionError as error:
+            raise Unavailable("jwks_unavailable", "The sign-in keys cannot be fetched.") from error
+        except jwt.PyJWTError as error:
+            raise Unauthenticated("token_invalid", f"This JWT is not valid: {error}.") from None
+        return claims["sub"], int(claims["exp"])
+
+
+def bearer(authorization: bytes) -> bytes:
+    if authorization[:7].lower() != b"bearer ":
+        raise Unauthenticated("token_missing", "Send a token as `Authorization: Bearer TOKEN`.")
+    return authorization[7:]

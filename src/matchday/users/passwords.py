@@ -1,0 +1,95 @@
+"""Built-in sign-in, with Argon2."""
+
+import asyncio
+import secrets
+import unicodedata
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import argon2
+
+from matchday.engine.errors import Forbidden, Invalid, Unauthenticated
+from matchday.infra.resources import Resources
+from matchday.infra.throttle import throttle
+from matchday.users import people
+from matchday.users.tokens import Session, Tokens
+
+Result = TypeVar("Result")
+
+MIN_LENGTH = 8
+MAX_LENGTH = 256
+TRIES_PER_NAME = "10/5 minutes"
+TRIES_PER_ADDRESS = "300/5 minutes"  # An office or a mobile network shares one address.
+
+_hasher = argon2.PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+# Hashing is slow on purpose. One thread keeps a crowd of sign-ins from starving the joins.
+_hashing = ThreadPoolExecutor(1, "argon2")
+
+
+async def sign_up(
+    resources: Resources, tokens: Tokens, name: str, password: str, address: str
+) -> Session:
+    if not resources.settings.sign_up:
+        raise Forbidden("sign_up_closed", "New users cannot sign up here.")
+    await throttle(resources.valkey, TRIES_PER_ADDRESS, "sign-in", address)
+    (user_id,) = await people.create_users(resources.core, [name], await hash_password(password))
+    return tokens.issue(user_id)
+
+
+async def sign_in(
+    resources: Resources, tokens: Tokens, name: str, password: str, address: str
+) -> Session:
+    await throttle(resources.valkey, TRIES_PER_ADDRESS, "sign-in", address)
+    return tokens.issue(await _prove(resources, name, password))
+
+
+async def change_password(
+    resources: Resources, tokens: Tokens, user_id: int, current: str, new: str
+) -> Session:
+    """Ends every other session."""
+    await _prove(resources, (await people.get_user(resources.core, user_id)).name, current)
+    return await set_password(resources, tokens, user_id, new)
+
+
+async def set_password(
+    resources: Resources, tokens: Tokens, user_id: int, password: str
+) -> Session:
+    password_hash = await hash_password(password)
+    # Revoking first means that no failure can leave an old session beside a new password.
+    await tokens.revoke_all(user_id)
+    query = "UPDATE users SET password_hash = $2 WHERE id = $1"
+    await resources.core.fetch(query, user_id, password_hash)
+    return tokens.issue(user_id)
+
+
+async def hash_password(password: str) -> str:
+    if not MIN_LENGTH <= len(password) <= MAX_LENGTH:
+        raise Invalid("bad_password", f"A password is {MIN_LENGTH} to {MAX_LENGTH} characters.")
+    return await _slowly(lambda: _hasher.hash(_canonical(password)))
+
+
+async def _prove(resources: Resources, name: str, password: str) -> int:
+    await throttle(resources.valkey, TRIES_PER_NAME, "password", people.fold(name))
+    query = "SELECT id, password_hash FROM users WHERE folded_name = $1"
+    user_id, known = await resources.core.fetchrow(query, people.fold(name)) or (0, None)
+    try:
+        await _slowly(lambda: _hasher.verify(known or _decoy(), _canonical(password)))
+    except argon2.exceptions.VerificationError:
+        raise Unauthenticated("wrong_password", "The name or the password is wrong.") from None
+    return user_id
+
+
+@cache
+def _decoy() -> str:
+    """Checked when there is no such user, so that the time taken does not tell."""
+    return _hasher.hash(secrets.token_bytes())
+
+
+def _canonical(password: str) -> str:
+    return unicodedata.normalize("NFKC", password)
+
+
+async def _slowly(work: Callable[[], Result]) -> Result:
+    return await asyncio.get_running_loop().run_in_executor(_hashing, work)

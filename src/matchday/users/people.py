@@ -1,0 +1,94 @@
+"""Users, their names and their roles."""
+
+import unicodedata
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+
+import asyncpg
+import msgspec
+
+from matchday.engine.errors import Conflict, Forbidden, Invalid, NotFound
+from matchday.infra import trail
+from matchday.infra.database import Database, Reader
+
+MAX_NAME_LENGTH = 40
+
+
+class Role(StrEnum):
+    admin = "admin"  # May do whatever any other role may.
+    operator = "operator"  # Publishes and runs matches and seasons.
+    scorer = "scorer"  # Corrects feeds and signs points off.
+    finance = "finance"  # Approves payouts and moves money.
+    support = "support"  # Looks things up.
+    payments = "payments"  # The operator's payment service.
+
+
+class User(msgspec.Struct, frozen=True):
+    id: int
+    name: str
+    roles: list[Role]
+
+
+def fold(name: str) -> str:
+    """Names that differ only in case or in Unicode form are one name."""
+    return unicodedata.normalize("NFKC", name.strip()).casefold()
+
+
+async def create_users(
+    core: Database, names: Sequence[str], password_hash: str | None = None
+) -> list[int]:
+    """Create them all or none. Users without a password get their tokens from the operator."""
+    names = [name.strip() for name in names]
+    if not all(0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() for name in names):
+        raise Invalid("bad_name", f"A name is 1 to {MAX_NAME_LENGTH} printable characters.")
+    folded = [fold(name) for name in names]
+    try:
+        rows = await core.fetch(
+            """
+            INSERT INTO users (name, folded_name, password_hash)
+            SELECT *, $3 FROM unnest($1::text[], $2::text[]) RETURNING folded_name, id
+            """,
+            names,
+            folded,
+            password_hash,
+        )
+    except asyncpg.UniqueViolationError:
+        raise Conflict("name_taken", "That name is taken.") from None
+    ids = {name: user_id for name, user_id in rows}  # noqa: C416
+    return [ids[name] for name in folded]
+
+
+async def get_user(core: Reader, user_id: int) -> User:
+    return _user(await core.fetchrow("SELECT id, name, roles FROM users WHERE id = $1", user_id))
+
+
+async def find_user(core: Reader, name: str) -> User:
+    query = "SELECT id, name, roles FROM users WHERE folded_name = $1"
+    return _user(await core.fetchrow(query, fold(name)))
+
+
+async def names_of(core: Reader, user_ids: Collection[int]) -> dict[int, str]:
+    rows = await core.fetch("SELECT id, name FROM users WHERE id = ANY ($1)", list(user_ids))
+    return {row["id"]: row["name"] for row in rows}
+
+
+async def set_roles(
+    core: Database, actor_id: int | None, user_id: int, roles: Collection[Role]
+) -> User:
+    async with core.transaction() as connection:
+        query = "UPDATE users SET roles = $2 WHERE id = $1 RETURNING id, name, roles"
+        user = _user(await connection.fetchrow(query, user_id, sorted(set(roles))))
+        await trail.record(connection, actor_id, "user.roles_set", user_id, roles=user.roles)
+    return user
+
+
+async def require_role(core: Reader, user_id: int, roles: Collection[Role]) -> None:
+    """Roles are read on every call, so taking one away works at once."""
+    if {Role.admin, *roles}.isdisjoint((await get_user(core, user_id)).roles):
+        raise Forbidden("role_needed", f"This needs the role {' or '.join(roles)}.")
+
+
+def _user(row: asyncpg.Record | None) -> User:
+    if row is None:
+        raise NotFound("no_such_user", "There is no such user.")
+    return User(row["id"], row["name"], [Role(role) for role in row["roles"]])
