@@ -1,0 +1,60 @@
+"""The ASGI application."""
+
+import importlib
+import pkgutil
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib.metadata import version
+
+from litestar import Litestar, Router
+from litestar.datastructures import MutableScopeHeaders
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
+from litestar.types import Message, Scope
+
+from matchday.api import access, problems, routes
+from matchday.api.rush import Rush
+from matchday.app.matchday import Matchday
+
+MAX_BODY_BYTES = 4 << 20  # A whole Test match's events, several times over.
+
+
+def build(opening: Callable[[], AbstractAsyncContextManager[Matchday]]) -> Rush:
+    @asynccontextmanager
+    async def lifespan(app: Litestar) -> AsyncIterator[None]:
+        async with opening() as app.state.matchday:
+            yield
+
+    handlers = [
+        handler
+        for module in pkgutil.iter_modules(routes.__path__)
+        for handler in importlib.import_module(f"{routes.__name__}.{module.name}").routes
+    ]
+    return Rush(
+        Litestar(
+            [Router("/v1", route_handlers=handlers, guards=[access.guard])],
+            lifespan=[lifespan],
+            exception_handlers={Exception: problems.respond, 500: problems.respond},
+            before_send=[_private_unless_stated],
+            request_max_body_size=MAX_BODY_BYTES,
+            logging_config=None,
+            openapi_config=OpenAPIConfig(
+                "Matchday",
+                version("matchday"),
+                path="/v1",
+                render_plugins=[JsonRenderPlugin()],
+                use_handler_docstrings=True,
+                operation_id_creator=lambda handler, *_: handler.handler_name,
+                components=Components(
+                    security_schemes={"token": SecurityScheme("http", scheme="bearer")}
+                ),
+                security=[{"token": []}],
+            ),
+        )
+    )
+
+
+async def _private_unless_stated(message: Message, _: Scope) -> None:
+    if message["type"] == "http.response.start":
+        MutableScopeHeaders.from_message(message).setdefault("cache-control", "no-store")

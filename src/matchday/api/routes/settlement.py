@@ -1,0 +1,63 @@
+"""Settlement, and its evidence."""
+
+import asyncio
+
+import msgspec
+from litestar import get, post
+from litestar.params import JSONBody
+from litestar.response import Stream
+
+from matchday.api.access import SIGNED_IN, caller, engine, staff
+from matchday.api.parameters import Id, Request
+from matchday.engine.errors import NotFound
+from matchday.infra import trail
+from matchday.settlement.settling import Progress
+from matchday.users.people import Role
+
+PIECE_BYTES = 1 << 20
+
+
+class Approval(msgspec.Struct, forbid_unknown_fields=True):
+    plan_id: int
+
+
+@get(
+    "/admin/matches/{match_id:int}/settlement", opt=staff(Role.operator, Role.finance, Role.support)
+)
+async def get_settlement(request: Request, match_id: Id) -> Progress:
+    return await engine(request).settling.progress(match_id)
+
+
+@post("/admin/matches/{match_id:int}/approve", opt=staff(Role.finance), status_code=204)
+async def approve_plan(request: Request, match_id: Id, data: JSONBody[Approval]) -> None:
+    await engine(request).settling.approve(caller(request), match_id, data.plan_id)
+
+
+@post("/admin/matches/{match_id:int}/retry", opt=staff(Role.operator), status_code=204)
+async def retry_match(request: Request, match_id: Id) -> None:
+    """Try a failed seal or settlement again, from the stage that failed."""
+    matchday = engine(request)
+    async with matchday.resources.core.transaction() as connection:
+        for pipeline in (matchday.sealing.pipeline, matchday.settling.pipeline):
+            if (run := await pipeline.latest(connection, match_id)) and run.state == "failed":
+                await pipeline.retry(connection, run.id)
+                await trail.record(connection, caller(request), "run.retried", run.id)
+                return
+    raise NotFound("no_failed_run", f"Match {match_id} has no failed run.")
+
+
+@get("/matches/{match_id:int}/bundle", opt=SIGNED_IN, media_type="application/zip")
+async def get_bundle(request: Request, match_id: Id) -> Stream:
+    """The evidence from which `matchday verify` recomputes the settlement."""
+    matchday = engine(request)
+    if (name := (await matchday.settling.progress(match_id)).bundle) is None:
+        raise NotFound("not_settled", f"Match {match_id} has not been settled yet.")
+    content = await asyncio.to_thread(matchday.resources.store.read, name)
+    return Stream(
+        (content[at : at + PIECE_BYTES].to_pybytes() for at in range(0, len(content), PIECE_BYTES)),
+        media_type="application/zip",
+        headers={"content-disposition": f'attachment; filename="match-{match_id}.zip"'},
+    )
+
+
+routes = [get_settlement, approve_plan, retry_match, get_bundle]

@@ -1,0 +1,59 @@
+"""Serving the API with uvicorn, in one process or several."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from matchday.api.application import build
+from matchday.api.rush import Rush
+from matchday.app.matchday import Matchday, open_matchday
+from matchday.app.processes import start_process
+from matchday.infra.settings import Settings
+
+DRAIN_SECONDS = 20
+# A rush keeps thousands of short-lived objects alive at once. Collecting at the default of 700
+# would walk through them again and again.
+YOUNG_OBJECTS = 50_000
+
+
+def configure(application: object, host: str, port: int, processes: int = 1) -> uvicorn.Config:
+    return uvicorn.Config(
+        application,  # type: ignore[arg-type]
+        factory=True,
+        host=host,
+        port=port,
+        workers=processes,
+        loop="uvloop",
+        http="httptools",
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        backlog=4096,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+
+
+def serve(settings: Settings, host: str, port: int, processes: int) -> None:
+    config = configure(partial(_application, settings), host, port, processes)
+    if processes == 1:
+        uvicorn.Server(config).run()
+    else:
+        Multiprocess(config, sockets=[config.bind_socket()]).run()
+
+
+def _application(settings: Settings) -> Rush:
+    @asynccontextmanager
+    async def opening() -> AsyncIterator[Matchday]:
+        async with open_matchday(settings) as matchday:
+            gc.freeze()
+            gc.set_threshold(YOUNG_OBJECTS)
+            yield matchday
+
+    start_process()
+    return build(opening)

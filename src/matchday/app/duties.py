@@ -1,0 +1,59 @@
+"""Which job calls what. In this package a lower layer's event meets a higher layer."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from matchday.app.matchday import Matchday
+from matchday.fields.sealing import FieldSealed
+from matchday.infra import jobs
+from matchday.infra.database import Database
+from matchday.infra.jobs import EVERY_MINUTE, EVERY_TEN_SECONDS, Duties
+from matchday.infra.runs import RunChunk
+from matchday.matches import deadlines
+from matchday.matches.deadlines import DeadlineDue, MatchClosed, SpreadGate
+from matchday.matches.fate import MatchRevised
+
+
+def duties(matchday: Matchday) -> list[Duties]:
+    resources = matchday.resources
+    by_database = {each: _everywhere(matchday, each) for each in resources.databases}
+
+    async def on_sealed(sealed: FieldSealed) -> None:
+        await matchday.settling.consider(sealed.match_id)
+        await matchday.live.snapshots.publish(sealed.match_id)
+
+    core = by_database[resources.core]
+    core.handlers |= {
+        SpreadGate: lambda job: deadlines.spread(resources, job.match_id),
+        DeadlineDue: partial(deadlines.close_when_due, resources),
+        MatchClosed: matchday.sealing.start,
+        FieldSealed: on_sealed,
+        MatchRevised: lambda job: matchday.settling.consider(job.match_id),
+    }
+    core.crons["reconcile spots"] = (EVERY_TEN_SECONDS, matchday.reconciler.sweep)
+    for part in (matchday.money, matchday.feeds, matchday.live, matchday.season, matchday.events):
+        part.add_duties(by_database)
+    return list(by_database.values())
+
+
+def _everywhere(matchday: Matchday, database: Database) -> Duties:
+    pipelines = {each.kind: each for each in matchday.pipelines if each.database is database}
+    return Duties(
+        database,
+        {RunChunk: lambda chunk: pipelines[chunk.kind].run_chunk(chunk)},
+        {f"redrive {kind}": (EVERY_MINUTE, each.redrive) for kind, each in pipelines.items()},
+    )
+
+
+@asynccontextmanager
+async def working(matchday: Matchday) -> AsyncIterator[None]:
+    """Run jobs and crons in the background. On leaving, those in progress are finished."""
+    stop, settings = asyncio.Event(), matchday.resources.settings
+    workers = asyncio.gather(*(jobs.work(each, settings, stop) for each in duties(matchday)))
+    try:
+        yield
+    finally:
+        stop.set()
+        await workers

@@ -1,0 +1,1 @@
+"""One module per subject. Each has `async def run(resources) -> list[Finding]`."""

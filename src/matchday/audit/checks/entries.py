@@ -1,0 +1,117 @@
+"""Checks of entries against the ledger, the stored answers, the gates and the templates."""
+
+from matchday.audit.findings import Finding, Query, ask
+from matchday.infra.resources import Resources
+
+FEES = Query(
+    "P2",
+    "An entry exists if and only if its fee was taken",
+    """
+    SELECT format('entry %s', id) FROM (
+        SELECT match_id, user_id, id, currency, bucket, amount FROM entries, LATERAL (
+            VALUES ('bonus'::account, bonus), ('deposit', deposit), ('winnings', winnings)
+        ) paid (bucket, amount) WHERE amount <> 0
+        UNION ALL
+        SELECT match_id, user_id, reference, currency, source, -amount FROM ledger
+        WHERE reason = 'fee' AND target = 'escrow'
+    ) legs GROUP BY id, match_id, user_id, currency, bucket HAVING sum(amount) <> 0
+    """,
+)
+TERMS = Query(
+    "P2",
+    "Every entry has its team, and paid its template's fee",
+    """
+    SELECT format('entry %s', entries.id) FROM entries
+    LEFT JOIN unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[])
+        offer (id, match_id, fee, currency) ON offer.id = template_id
+    LEFT JOIN teams
+        ON (teams.match_id, teams.user_id, number) = (entries.match_id, entries.user_id, team)
+    WHERE entries.joined_at < $5 AND (
+        number IS NULL OR (offer.match_id, fee, offer.currency)
+            IS DISTINCT FROM (entries.match_id, bonus + deposit + winnings, entries.currency)
+    )
+    """,
+)
+RECEIPTS = Query(
+    "P3",
+    "Every entry that a stored answer names exists",
+    """
+    SELECT format('entry %s of user %s', named.id, named.user_id) FROM (
+        SELECT user_id, (entry ->> 'id')::bigint AS id
+        FROM answers, json_array_elements(convert_from(body, 'UTF8')::json -> 'entries') entry
+        WHERE status = 200 AND position('["join",'::bytea IN request) = 1
+    ) named LEFT JOIN entries USING (user_id, id) WHERE entries.id IS NULL
+    """,
+)
+LATE = Query(
+    "P4",
+    "No entry was made after its match closed",
+    """
+    SELECT format('entry %s', id) FROM entries LEFT JOIN gates ON scope = match_id
+    WHERE scope IS NULL OR joined_at > closed_at
+    """,
+)
+CAPS = Query(
+    "P5",
+    "No user is over an entry cap, or has one team twice in a contest",
+    """
+    SELECT format('user %s in contest %s of template %s', user_id, contest, template_id)
+    FROM entries JOIN unnest($1::bigint[], $2::integer[], $3::integer[])
+        offer (template_id, cap, max_contests) USING (template_id)
+    WHERE has_spot GROUP BY template_id, contest, user_id, cap, max_contests
+    HAVING count(*) > cap OR count(*) > count(DISTINCT team)
+        OR contest NOT BETWEEN 1 AND max_contests
+    UNION ALL
+    SELECT format('user %s in match %s', user_id, match_id)
+    FROM entries JOIN unnest($4::bigint[], $5::integer[]) limits (match_id, cap) USING (match_id)
+    WHERE has_spot GROUP BY match_id, user_id, cap HAVING count(*) > cap
+    """,
+)
+OUTCOMES = Query(
+    "P7",
+    "Every outcome was paid once, and nothing else left an escrow for a user",
+    """
+    SELECT format('entry %s', id) FROM (
+        SELECT outcomes.match_id, user_id, entry_id AS id, currency, bucket, due
+        FROM outcomes LEFT JOIN entries ON id = entry_id, LATERAL (
+            SELECT 'winnings'::account, amount WHERE kind = 'prize'
+            UNION ALL SELECT 'bonus', bonus WHERE kind <> 'prize'
+            UNION ALL SELECT 'deposit', deposit WHERE kind <> 'prize'
+            UNION ALL SELECT 'winnings', winnings WHERE kind <> 'prize'
+        ) owed (bucket, due) WHERE due <> 0
+        UNION ALL
+        SELECT match_id, user_id, reference, currency, target, -amount FROM ledger
+        WHERE source = 'escrow' AND target <= 'winnings' OR reason IN ('prize', 'refund')
+    ) legs GROUP BY id, match_id, user_id, currency, bucket HAVING sum(due) <> 0
+    UNION ALL
+    SELECT format('the outcome of entry %s', coalesce(id, entry_id))
+    FROM outcomes FULL JOIN entries ON id = entry_id
+    WHERE id IS NULL OR kind <> 'prize' AND amount <> bonus + deposit + winnings
+        OR has_spot = coalesce(kind IN ('overfilled', 'left'), false)
+    """,
+)
+
+
+async def run(resources: Resources) -> list[Finding]:
+    shards = resources.shards
+    # Entries made from now on may name templates that the next query does not see.
+    began = min([await shard.fetchval("SELECT now()") for shard in shards])
+    ((ids, match_ids, fees, currencies, caps, max_contests),) = await resources.core.fetch(
+        """
+        SELECT array_agg(id), array_agg(match_id), array_agg((offer #>> '{terms,fee}')::bigint),
+            array_agg(offer #>> '{terms,currency}'), array_agg((offer ->> 'max_per_user')::integer),
+            array_agg((offer ->> 'max_contests')::integer)
+        FROM templates
+        """
+    )
+    (limits,) = await resources.core.fetch(
+        "SELECT array_agg(id), array_agg(max_entries) FROM matches"
+    )
+    return [
+        await ask(shards, FEES),
+        await ask(shards, TERMS, ids, match_ids, fees, currencies, began),
+        await ask(shards, RECEIPTS),
+        await ask(shards, LATE),
+        await ask(shards, CAPS, ids, caps, max_contests, *limits),
+        await ask(shards, OUTCOMES),
+    ]

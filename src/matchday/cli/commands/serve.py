@@ -1,0 +1,50 @@
+"""`serve` and `worker`."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from matchday.cli.output import note
+from matchday.cli.running import DataDirOption, servers
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    processes: Annotated[int, typer.Option(min=1, help="How many serve HTTP.")] = 1,
+    worker: Annotated[bool, typer.Option(help="Also run jobs, in a process of their own.")] = True,
+    data_dir: DataDirOption = None,
+) -> None:
+    """Run everything on one machine: the API, a worker, and any server that has no URL."""
+    import asyncio
+
+    from matchday.api import server
+    from matchday.app.processes import worker_beside
+    from matchday.infra import schema
+    from matchday.infra.resources import open_resources
+    from matchday.infra.settings import Settings, load_settings
+
+    async def prepare(settings: Settings) -> None:
+        if load_settings().database_url is None:  # The private databases need no set-up.
+            await schema.migrate(settings, create=True)
+        async with open_resources(settings):  # Refuse here, in one line, and not in each process.
+            pass
+
+    with servers(data_dir, may_create=True) as settings:
+        asyncio.run(prepare(settings))
+        with worker_beside(settings) if worker else nullcontext():
+            note(f"Serving on http://{host}:{port}. Press Ctrl-C to stop.")
+            server.serve(settings, host, port, processes)
+
+
+@app.command()
+def worker(data_dir: DataDirOption = None) -> None:
+    """Run jobs: closing, sealing, standings and settlement. Any number of workers may run."""
+    from matchday.app.processes import run_worker
+
+    with servers(data_dir) as settings:
+        run_worker(settings)

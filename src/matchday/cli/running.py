@@ -1,0 +1,52 @@
+"""What the commands that need the databases share. Importing this loads nothing heavy."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from matchday.engine.errors import Conflict
+
+if TYPE_CHECKING:
+    from matchday.app.matchday import Matchday
+    from matchday.infra.settings import Settings
+
+Result = TypeVar("Result")
+
+DataDirOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--data-dir",
+        help="The data folder. Also MATCHDAY_DATA_DIR.",
+        show_default=False,
+        file_okay=False,
+    ),
+]
+
+
+@contextmanager
+def servers(data_dir: Path | None, *, may_create: bool = False) -> Iterator["Settings"]:
+    """Settings with every URL filled in, and private servers running where those need them."""
+    from matchday.infra.locations import with_servers
+    from matchday.infra.settings import load_settings
+
+    settings = load_settings(data_dir=data_dir)
+    if not (may_create or settings.database_url or any(settings.data_dir.glob("*"))):
+        raise Conflict("not_initialised", f"{settings.data_dir} is empty. Run `matchday init`.")
+    with with_servers(settings) as located:
+        yield located
+
+
+def run(data_dir: Path | None, work: Callable[["Matchday"], Awaitable[Result]]) -> Result:
+    import uvloop
+
+    from matchday.app.matchday import open_matchday
+
+    async def opened(settings: "Settings") -> Result:
+        async with open_matchday(settings) as matchday:
+            return await work(matchday)
+
+    with servers(data_dir) as settings:
+        return uvloop.run(opened(settings))
