@@ -29,7 +29,9 @@ from matchday.infra.statements import Statement, read, write
 from matchday.matches.match import Match, deadline_passed
 from matchday.matches.publishing import MAX_TEAMS
 from matchday.teams import reading as teams
+from matchday.wallet import restrictions
 from matchday.wallet.ledger import BUCKETS, Amounts, Transfer, Wallets, lock_wallets, split_fee
+from matchday.wallet.restrictions import Restrictions
 
 REBUILDS_PER_BATCH = 3
 
@@ -116,6 +118,7 @@ class _Batch:
     ) -> None:
         self._shard = resources.shards[shard_number]
         self._shard_number = shard_number
+        self._settings = resources.settings
         self._spots = Spots(resources.valkey, match.id)
         self._match = match
         self._templates = templates
@@ -140,15 +143,17 @@ class _Batch:
         asks = [request.ask for request in requests]
         user_ids = [ask.user_id for ask in asks]
         named = [(ask.user_id, team) for ask, wishes, _ in requests for _, team in wishes]
+        currencies = {template.offer.terms.currency for template in self._templates.values()}
 
         # What the locks protect is read in a later statement, which sees their last holders' work.
         wallets = await lock_wallets(connection, user_ids)
-        found_gate, found_answers, missing_teams, found_entries, blocks = await read(
+        found_gate, found_answers, missing_teams, found_entries, found_users, blocks = await read(
             connection,
             barrier.gate(match_id),
             answers.stored(asks),
             teams.missing(match_id, *zip(*named, strict=True)),
             entries.held_by(match_id, user_ids),
+            restrictions.reading(user_ids, currencies),
             entries.id_blocks(len(named)),
         )
         gate, held = barrier.as_gate(found_gate), entries.holdings(found_entries)
@@ -160,10 +165,13 @@ class _Batch:
             given |= {index: deadline_passed() for index in fresh}
         else:
             fees, missing = {}, set(missing_teams)
+            restricted = Restrictions(self._settings, found_users)
             for index in fresh:
                 entry_count = len(held.get(user_ids[index], ())) // 3
                 try:
-                    fees[index] = self._price(requests[index], wallets, missing, entry_count)
+                    fees[index] = self._price(
+                        requests[index], wallets, restricted, missing, entry_count
+                    )
                 except MatchdayError as refusal:
                     given[index] = refusal
             ids = iter(entries.ids_in(blocks, self._shard_number))
@@ -184,7 +192,12 @@ class _Batch:
         return [given[index] for index in range(len(requests))]
 
     def _price(
-        self, request: _Request, wallets: Wallets, missing: set[tuple[int, int]], entry_count: int
+        self,
+        request: _Request,
+        wallets: Wallets,
+        restricted: Restrictions,
+        missing: set[tuple[int, int]],
+        entry_count: int,
     ) -> list[Amounts]:
         """Check all that needs no spot, and split each fee over the wallet's buckets."""
         user_id = request.ask.user_id
@@ -202,6 +215,7 @@ class _Batch:
                 raise Invalid("no_such_team", f"You have no team {wish.team} for this match.")
             offer = template.offer
             currency = offer.terms.currency
+            restricted.admit(user_id, currency, offer.terms.fee)
             balance = left.get(currency) or wallets.balance(user_id, currency)
             if (parts := split_fee(balance, offer.terms.fee, offer.bonus_cap)) is None:
                 raise _too_little_money(template, balance)

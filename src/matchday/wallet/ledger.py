@@ -7,16 +7,24 @@ any change to a row. Only wallets keep a balance. A system account's is a sum, s
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
+import asyncpg
+
+from matchday.infra import outbox
 from matchday.infra.database import Connection
 from matchday.infra.settings.money import COINS
-from matchday.infra.statements import Statement
+from matchday.infra.statements import Statement, write
+from matchday.wallet.bonus import bonus_of
 
 Bucket = Literal["bonus", "deposit", "winnings"]
 # Each shard has its own part of a match's escrow. Clearing carries money between those parts.
-Account = Bucket | Literal["escrow", "house", "sponsor", "clearing"]
+SystemAccount = Literal["escrow", "house", "sponsor", "clearing", "gateway", "tax"]
+# Beside the buckets, a user has what they owe and what is held for their withdrawals.
+Account = Bucket | Literal["owed", "held"] | SystemAccount
 Reason = Literal[
-    "grant", "fee", "refund", "prize", "reward", "rake", "shortfall", "sponsorship", "clearing"
-]
+    "grant", "fee", "refund", "prize", "reward", "rake", "shortfall", "sponsorship", "clearing",
+    "expiry", "deposit", "chargeback", "recovery", "adjustment",
+    "hold", "withdrawal", "tax", "return",
+]  # fmt: skip
 
 BUCKETS: tuple[Bucket, ...] = ("bonus", "deposit", "winnings")  # In the order that they are spent.
 SYSTEM = 0  # The user of a transfer that touches no wallet.
@@ -62,10 +70,13 @@ class Wallets:
 
 
 async def lock_wallets(connection: Connection, user_ids: Collection[int]) -> Wallets:
-    """Lock in id order, as every caller does, so that batches cannot deadlock."""
+    """Lock in id order, as every caller does, so that batches cannot deadlock.
+
+    Upkeep that is due is done first. So no holder of the lock ever sees bonus that has expired,
+    or money that is owed, however late the sweep is.
+    """
     users = set(user_ids)
     rows = await connection.fetch(_LOCK, list(users))
-    balances = {(row[0], row[1]): row[2:] for row in rows}
     if newcomers := sorted(users.difference([row[0] for row in rows])):
         await connection.execute(
             """
@@ -75,8 +86,69 @@ async def lock_wallets(connection: Connection, user_ids: Collection[int]) -> Wal
             newcomers,
             COINS,
         )
-        balances |= {(row[0], row[1]): row[2:] for row in await connection.fetch(_LOCK, newcomers)}
-    return Wallets(balances)
+        rows += await connection.fetch(_LOCK, newcomers)
+    if due := [row for row in rows if row[5] is not None]:
+        await _keep_up(connection, due)
+        rows += await connection.fetch(_LOCK, [row[0] for row in due])
+    return Wallets({row[:2]: row[2:5] for row in rows})
+
+
+async def new_references(connection: Connection, count: int) -> list[int]:
+    """For transfers that have no id of their own to refer to."""
+    query = "SELECT ARRAY (SELECT nextval('ledger_references') FROM generate_series(1, $1))"
+    references: list[int] = await connection.fetchval(query, count)
+    return references
+
+
+def take_cash(balance: Amounts, amount: int) -> list[tuple[Bucket, int]]:
+    """As much of an amount as there is: deposit, then winnings. Bonus settles no debt."""
+    deposit = min(balance[1], amount)
+    parts = zip(BUCKETS[1:], (deposit, min(balance[2], amount - deposit)), strict=True)
+    return [(bucket, part) for bucket, part in parts if part]
+
+
+async def _keep_up(connection: Connection, due: list[asyncpg.Record]) -> None:
+    """Take back the bonus that has expired, and recover what is owed."""
+    keys = [row[:2] for row in due]
+    bonuses = await bonus_of(connection, keys)
+    references = await new_references(connection, len(due))
+    transfers = []
+    for row, bonus, reference in zip(due, bonuses, references, strict=True):
+        user_id, currency, owed = row[0], row[1], row[5]
+        if expired := min(bonus.expired, row["bonus"]):
+            transfers.append(
+                Transfer(user_id, "expiry", reference, "bonus", "house", expired, currency)
+            )
+        transfers += [
+            Transfer(user_id, "recovery", reference, bucket, "owed", part, currency)
+            for bucket, part in take_cash(row[2:5], owed)
+        ]
+    await write(
+        connection,
+        Wallets(dict.fromkeys(keys, EMPTY)).posting(transfers),
+        announcing("bonus.expired", [each for each in transfers if each.reason == "expiry"]),
+        announcing("debt.recovered", [each for each in transfers if each.reason == "recovery"]),
+    )
+    await connection.execute(
+        """
+        UPDATE wallets SET upkeep_at = coalesce(next.at, 'infinity')
+        FROM unnest($1::bigint[], $2::text[], $3::timestamptz[]) next (user_id, currency, at)
+        WHERE wallets.user_id = ANY ($1)
+            AND (wallets.user_id, wallets.currency) = (next.user_id, next.currency)
+        """,
+        *zip(*keys, strict=True),
+        [bonus.expiring[0].expires_at if bonus.expiring else None for bonus in bonuses],
+    )
+
+
+def announcing(topic: str, transfers: Sequence[Transfer]) -> Statement | None:
+    """An event for each transfer."""
+    if not transfers:
+        return None
+    user_ids, _, references, _, _, amounts, currencies, _ = zip(*transfers, strict=True)
+    return outbox.publishing(
+        topic, user_id=user_ids, reference=references, amount=amounts, currency=currencies
+    )
 
 
 def split_fee(balance: Amounts, fee: int, bonus_cap: int) -> Amounts | None:
@@ -87,22 +159,27 @@ def split_fee(balance: Amounts, fee: int, bonus_cap: int) -> Amounts | None:
     return (bonus, deposit, winnings) if winnings <= balance[2] else None
 
 
+# The last column is null unless upkeep is due.
 _LOCK = """
-    SELECT user_id, currency, bonus, deposit, winnings FROM wallets
-    WHERE user_id = ANY ($1) ORDER BY user_id, currency FOR NO KEY UPDATE
+    SELECT user_id, currency, bonus, deposit, winnings,
+        CASE WHEN upkeep_at <= clock_timestamp() THEN owed END
+    FROM wallets
+    WHERE user_id = ANY ($1) ORDER BY user_id, currency DESC FOR NO KEY UPDATE
 """
 
 # The changes are summed first, since a statement can change a wallet's row only once. An upsert
 # has no plan but an index probe, and opens a wallet in a new currency on its first credit.
+# Upkeep falls due when money meets a debt, or bonus comes in where some has had an expiry.
 _POST = """
     INSERT INTO ledger (user_id, reason, reference, source, target, amount, currency, match_id)
     SELECT
         unnest($1::bigint[]), unnest($2::reason[]), unnest($3::bigint[]), unnest($4::account[]),
         unnest($5::account[]), unnest($6::bigint[]), unnest($7::text[]), unnest($8::bigint[]);
 
-    INSERT INTO wallets (user_id, currency, bonus, deposit, winnings)
+    INSERT INTO wallets (user_id, currency, bonus, deposit, winnings, owed)
     SELECT user_id, currency, coalesce(held.bonus, 0) + change.bonus,
-        coalesce(held.deposit, 0) + change.deposit, coalesce(held.winnings, 0) + change.winnings
+        coalesce(held.deposit, 0) + change.deposit, coalesce(held.winnings, 0) + change.winnings,
+        coalesce(held.owed, 0) + change.owed
     FROM (
         SELECT user_id, currency,
             sum(amount * ((target = 'bonus')::int - (source = 'bonus')::int))::bigint
@@ -110,7 +187,8 @@ _POST = """
             sum(amount * ((target = 'deposit')::int - (source = 'deposit')::int))::bigint
                 AS deposit,
             sum(amount * ((target = 'winnings')::int - (source = 'winnings')::int))::bigint
-                AS winnings
+                AS winnings,
+            sum(amount * ((source = 'owed')::int - (target = 'owed')::int))::bigint AS owed
         FROM (
             SELECT unnest($1) AS user_id, unnest($4) AS source, unnest($5) AS target,
                 unnest($6) AS amount, unnest($7) COLLATE "C" AS currency
@@ -118,9 +196,14 @@ _POST = """
         WHERE user_id <> 0 GROUP BY user_id, currency ORDER BY user_id, currency
     ) change
     LEFT JOIN LATERAL (
-        SELECT bonus, deposit, winnings FROM wallets
+        SELECT bonus, deposit, winnings, owed FROM wallets
         WHERE user_id = change.user_id AND currency = change.currency OFFSET 0
     ) held ON true
     ON CONFLICT (user_id, currency) DO UPDATE
-    SET bonus = excluded.bonus, deposit = excluded.deposit, winnings = excluded.winnings
+    SET bonus = excluded.bonus, deposit = excluded.deposit, winnings = excluded.winnings,
+        owed = excluded.owed, upkeep_at = CASE
+            WHEN excluded.owed > 0 AND excluded.deposit + excluded.winnings > 0
+                OR excluded.bonus > wallets.bonus AND wallets.upkeep_at IS NOT NULL
+            THEN now() ELSE wallets.upkeep_at
+        END
 """

@@ -1,11 +1,48 @@
-"""Settings for wallets."""
+"""Settings for wallets. Amounts are in minor units."""
 
-from pydantic import BaseModel
+from decimal import Decimal
+from typing import Annotated
 
-from matchday.infra.settings.lists import Listed
+from pydantic import BaseModel, ConfigDict, Field
 
-COINS = "coins"  # The play currency, in which every user has a wallet.
+from matchday.engine.units import MAX_AMOUNT
+
+COINS = "coins"  # The play currency, in which every user has a wallet. Any other is cash.
+REGION_PATTERN = r"^[A-Z]{2}(-[A-Z0-9]{1,3})?$"  # ISO 3166: a country, or one of its parts.
+
+_Amount = Annotated[int, Field(ge=0, le=MAX_AMOUNT)]
+_Age = Annotated[int, Field(ge=18, le=99)]
+_Region = Annotated[str, Field(pattern=REGION_PATTERN)]
+
+
+class CashRules(BaseModel):
+    """Where one currency may be played with, and how it leaves."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    regions: frozenset[_Region]  # A country stands for all its parts.
+    excluded_regions: frozenset[_Region] = frozenset()
+    min_age: _Age = 18
+    min_age_in: dict[_Region, _Age] = {}
+
+    min_withdrawal: _Amount = 100
+    max_withdrawn_per_day: _Amount | None = None
+    review_above: _Amount = 100_000  # Of a user's withdrawals in 24 hours, together.
+    tax_percent: Decimal = Field(Decimal(0), ge=0, lt=100, decimal_places=2)
+    tax_threshold: _Amount = 0  # Net winnings in a tax year up to this are not taxed.
+    tax_year_starts_month: int = Field(1, ge=1, le=12)
 
 
 class MoneySettings(BaseModel):
-    currencies: Listed = [COINS]
+    cash: dict[Annotated[str, Field(pattern=r"^[A-Z]{3}$")], CashRules] = {}
+
+    sign_up_coins: _Amount = 100_000
+    sign_up_bonus: _Amount = 0
+    sign_up_bonus_currency: str = COINS
+    sign_up_bonus_days: int = Field(30, ge=1, le=3650)
+
+    loosening_hours: int = Field(72, ge=24, le=24 * 365)
+
+    @property
+    def currencies(self) -> list[str]:
+        return [COINS, *self.cash]
