@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.result import Result
 
-NAMES = ["join", "live", "ranks", "gameweek"]
+NAMES = ["join", "live", "ranks", "gameweek", "reads"]
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tempfile
+import time
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import numpy as np
 from benchmarks import load, rig
 from benchmarks.result import Result, require
 from matchday.app.matchday import Matchday
+from matchday.cli.commands.serve import PROCESSES
 from matchday.contests.joining import Join, Wish
 from matchday.contests.templates import Offer, publish_templates
 from matchday.engine.prizes import Tier
@@ -29,6 +31,7 @@ USERS = 100_000
 FEE = 4_900
 WARM_UP_SECONDS = 0.5
 BASKET = 20
+STARTING_SECONDS = 1  # One process answers before the other is up.
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ def run(quick: bool, seed: int) -> Result:
     with rig.installation() as settings:
         ours, theirs = rig.within(settings, lambda matchday: _prepare(matchday, quick, seed))
         shard_url = locations.shards(settings, 1)[0].url
-        with rig.serving(settings) as port:
+        with rig.serving(settings, PROCESSES) as port:
+            time.sleep(STARTING_SECONDS)
             waiting = iter(ours.singles)
             details["ours, in its first second on empty tables"] = _describe(
                 _rush(port, waiting, 1)
@@ -62,6 +66,7 @@ def run(quick: bool, seed: int) -> Result:
                 f"-m uvicorn benchmarks.join_baseline:app --workers {workers} --log-level error"
             )
             with rig.listening(settings, *command.split()) as port:
+                time.sleep(STARTING_SECONDS)
                 _rush(port, waiting, WARM_UP_SECONDS)
                 baselines.append(_rush(port, waiting, seconds))
             details[f"baseline, {workers} processes"] = _describe(baselines[-1])

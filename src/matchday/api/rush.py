@@ -5,11 +5,13 @@ decoded here and handed to the same feature call that its route makes. Anything 
 one included, goes on to that route.
 """
 
+import os
 import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from matchday.api import problems
 from matchday.app.matchday import Matchday
@@ -30,12 +32,15 @@ _PRIVATE = (b"cache-control", b"no-store")
 class Rush:
     def __init__(self, framework: Any) -> None:
         self.framework = framework
+        self._behind_proxy: Any = ProxyHeadersMiddleware(
+            framework, os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
+        )
         self._matchday: Matchday | None = None
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         path = _PATH.fullmatch(scope.get("path", ""))
         if path is None or scope.get("method") != ("PUT" if path[2] else "POST"):
-            await self.framework(scope, receive, send)
+            await self._behind_proxy(scope, receive, send)
             return
         message = await receive()
         try:
@@ -43,7 +48,7 @@ class Rush:
                 raise ValueError("The framework gathers a long body, and bounds its size.")
             data = (_decode_picks if path[2] else _decode_join)(message.get("body", b""))
         except (msgspec.DecodeError, ValueError):
-            await self.framework(scope, _replaying(message, receive), send)
+            await self._behind_proxy(scope, _replaying(message, receive), send)
             return
 
         matchday = self._matchday = self._matchday or self.framework.state.matchday

@@ -1,11 +1,16 @@
 """Serving the API with uvicorn, in one process or several."""
 
+import asyncio
 import gc
+import signal
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import Any, cast
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
 from matchday.api.application import build
@@ -20,6 +25,31 @@ DRAIN_SECONDS = 20
 YOUNG_OBJECTS = 50_000
 
 
+class _Corked:
+    """Sends a 201's head together with its body. Alone it would cost a system call and a packet."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head = b""
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data.startswith(b"HTTP/1.1 201 "):
+            self._head = data
+        else:
+            head, self._head = self._head, b""
+            self._transport.write(head + data)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
+class _Protocol(HttpToolsProtocol):
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, _Corked(transport))
+
+
 def configure(application: object, host: str, port: int, processes: int = 1) -> uvicorn.Config:
     return uvicorn.Config(
         application,  # type: ignore[arg-type]
@@ -28,11 +58,12 @@ def configure(application: object, host: str, port: int, processes: int = 1) -> 
         port=port,
         workers=processes,
         loop="uvloop",
-        http="httptools",
+        http=_Protocol,
         ws="none",
         lifespan="on",
         log_config=None,
         access_log=False,
+        proxy_headers=False,  # `Rush` reads them for the routes that need a caller's address.
         server_header=False,
         backlog=4096,
         timeout_graceful_shutdown=DRAIN_SECONDS,
@@ -40,6 +71,8 @@ def configure(application: object, host: str, port: int, processes: int = 1) -> 
 
 
 def serve(settings: Settings, host: str, port: int, processes: int) -> None:
+    # Uvicorn drains on SIGTERM and then raises it again. That must unwind, so the worker stops too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     config = configure(partial(_application, settings), host, port, processes)
     if processes == 1:
         uvicorn.Server(config).run()

@@ -65,11 +65,15 @@ def ids_in(blocks: Sequence[int], shard_number: int) -> list[int]:
 
 def held_by(match_id: int, user_ids: Sequence[int]) -> Statement:
     """Reads what `holdings` needs."""
+    # With `user_id = ANY ($2)`, a plan made while the match was empty would read all its entries.
     return Statement(
         """
         SELECT ARRAY (
-            SELECT unnest(ARRAY[user_id, template_id, contest, team]) FROM entries
-            WHERE match_id = $1 AND user_id = ANY ($2) AND has_spot
+            SELECT unnest(ARRAY[user_id, template_id, contest, team])
+            FROM (SELECT unnest($2::bigint[]) AS user_id) named, LATERAL (
+                SELECT template_id, contest, team FROM entries
+                WHERE match_id = $1 AND user_id = named.user_id AND has_spot OFFSET 0
+            ) held
         )
         """,
         (match_id, user_ids),

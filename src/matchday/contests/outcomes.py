@@ -135,12 +135,7 @@ async def give_up_spots(
 ) -> None:
     """Refund entries and take them out of their contests. Only for a match not yet sealed."""
     await refund(connection, match_id, kind, user_ids, entry_ids)
-    await connection.execute(
-        """
-        UPDATE entries SET has_spot = false
-        WHERE match_id = $1 AND user_id = ANY ($2) AND id = ANY ($3)
-        """,
-        match_id,
-        user_ids,
-        entry_ids,
+    await connection.executemany(
+        "UPDATE entries SET has_spot = false WHERE match_id = $1 AND user_id = $2 AND id = $3",
+        [(match_id, *entry) for entry in zip(user_ids, entry_ids, strict=True)],
     )

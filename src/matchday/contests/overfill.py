@@ -78,7 +78,7 @@ async def plan_moves(
     moves = await _latest(shards, match_id, over)
     held: dict[int, list[int]] = {}
     for shard in shards:
-        (found,) = await read(shard, entries.held_by(match_id, [move.user_id for move in moves]))
+        (found,) = await read(shard, entries.held_by(match_id, [*{move.user_id for move in moves}]))
         held |= entries.holdings(found)
     for move in moves:
         template = {move.template_id: templates[move.template_id]}

@@ -28,19 +28,25 @@ class Gate(NamedTuple):
 
 def shared(database: Database, scope: int) -> AbstractAsyncContextManager[Connection]:
     """A writer's transaction. It must read the `gate` in a later statement before it writes."""
-    return _holding(database, f"pg_advisory_xact_lock_shared({scope:d})", STALL_SECONDS)
+    # A writer's statements are index probes whatever their arguments, so are planned only once.
+    return _holding(
+        database,
+        "SET LOCAL plan_cache_mode = force_generic_plan; "
+        f"SELECT pg_advisory_xact_lock_shared({scope:d})",
+        STALL_SECONDS,
+    )
 
 
 def exclusive(database: Database, scope: int) -> AbstractAsyncContextManager[Connection]:
     """A transaction that starts once every writer in flight has ended, and holds back new ones."""
-    return _holding(database, f"pg_advisory_xact_lock({scope:d})", EXCLUSIVE_STALL_SECONDS)
+    return _holding(database, f"SELECT pg_advisory_xact_lock({scope:d})", EXCLUSIVE_STALL_SECONDS)
 
 
 def _holding(
     database: Database, lock: str, stall_seconds: int
 ) -> AbstractAsyncContextManager[Connection]:
     return database.transaction(
-        f"SET LOCAL idle_in_transaction_session_timeout = '{stall_seconds}s'; SELECT {lock}"
+        f"SET LOCAL idle_in_transaction_session_timeout = '{stall_seconds}s'; {lock}"
     )
 
 

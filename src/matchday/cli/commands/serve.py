@@ -1,5 +1,6 @@
 """`serve` and `worker`."""
 
+import os
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -10,12 +11,15 @@ from matchday.cli.running import DataDirOption, servers
 
 app = typer.Typer()
 
+# While one waits for its batch to commit, the other reads requests.
+PROCESSES = min(2, os.cpu_count() or 1)
+
 
 @app.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
-    processes: Annotated[int, typer.Option(min=1, help="How many serve HTTP.")] = 1,
+    processes: Annotated[int, typer.Option(min=1, help="How many serve HTTP.")] = PROCESSES,
     worker: Annotated[bool, typer.Option(help="Also run jobs, in a process of their own.")] = True,
     data_dir: DataDirOption = None,
 ) -> None:
