@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from matchday.app.matchday import Matchday
+from matchday.contests.cancelling import ContestCancelled, refund_cancelled
 from matchday.fields.sealing import FieldSealed
 from matchday.infra import jobs
 from matchday.infra.database import Database
@@ -14,6 +15,7 @@ from matchday.infra.runs import RunChunk
 from matchday.matches import deadlines
 from matchday.matches.deadlines import DeadlineDue, MatchClosed, SpreadGate
 from matchday.matches.fate import MatchRevised
+from matchday.teams.selections import SelectionsStale, count_selections
 
 
 def duties(matchday: Matchday) -> list[Duties]:
@@ -22,6 +24,7 @@ def duties(matchday: Matchday) -> list[Duties]:
 
     async def on_sealed(sealed: FieldSealed) -> None:
         await matchday.settling.consider(sealed.match_id)
+        await refund_cancelled(resources, sealed.match_id)
         await matchday.live.snapshots.publish(sealed.match_id)
 
     core = by_database[resources.core]
@@ -30,6 +33,8 @@ def duties(matchday: Matchday) -> list[Duties]:
         DeadlineDue: partial(deadlines.close_when_due, resources),
         MatchClosed: matchday.sealing.start,
         FieldSealed: on_sealed,
+        ContestCancelled: matchday.cancellations.sweep,
+        SelectionsStale: lambda job: count_selections(resources, job.match_id),
         MatchRevised: lambda job: matchday.settling.consider(job.match_id),
     }
     core.crons["reconcile spots"] = (EVERY_TEN_SECONDS, matchday.reconciler.sweep)

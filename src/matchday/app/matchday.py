@@ -8,16 +8,20 @@ from matchday.app.feeds import Feeds
 from matchday.app.live import Live
 from matchday.app.money import Money
 from matchday.app.season import SeasonPlay
+from matchday.contests.cancelling import Cancellations
 from matchday.contests.joining import Joins
+from matchday.contests.lobby import Lobby
 from matchday.contests.reconciler import Reconciler
 from matchday.contests.templates import template_cache
-from matchday.fields.sealed import field_cache
+from matchday.fields.rivals import Rivals
+from matchday.fields.sealed import field_cache, seal_of
 from matchday.fields.sealing import Sealing
 from matchday.infra.resources import Resources, open_resources
 from matchday.infra.settings import Settings
 from matchday.matches.match import match_cache
 from matchday.settlement.settling import Settling
 from matchday.teams.editing import TeamEditor
+from matchday.teams.selections import selection_cache
 from matchday.users.identity import Identity
 from matchday.users.tokens import Tokens
 
@@ -33,7 +37,11 @@ class Matchday:
         self.teams = TeamEditor(resources, self.matches)
         self.reconciler = Reconciler(resources)
         self.joins = Joins(resources, self.matches, self.templates, self.reconciler)
+        self.lobby = Lobby(resources, self.matches, self.reconciler)
+        self.cancellations = Cancellations(resources, self.reconciler, seal_of)
+        self.selections = selection_cache(resources, self.matches)
         self.fields = field_cache(resources)
+        self.rivals = Rivals(resources, self.fields)
         self.sealing = Sealing(resources, self.fields)
         self.feeds = Feeds(resources)
         self.live = Live(resources, self.matches, self.fields)

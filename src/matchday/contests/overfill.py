@@ -5,6 +5,8 @@ A contest is overfilled only when Valkey has lost claims, as when a replica is p
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,7 +19,28 @@ from matchday.infra import outbox
 from matchday.infra.database import Connection
 from matchday.infra.statements import read, write
 
-Counts = dict[int, NDArray[np.int64]]  # By template: the entries of each contest, by its number.
+
+class Counts(NamedTuple):
+    """Columns, with a row for each contest and each shard that has entries in it."""
+
+    template_ids: NDArray[np.int64]
+    numbers: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+
+    def by_template(self) -> dict[int, int]:
+        template_ids, which = np.unique(self.template_ids, return_inverse=True)
+        totals = np.bincount(which, self.sizes).astype(np.int64)
+        return dict(zip(template_ids.tolist(), totals.tolist(), strict=True))
+
+
+class _Grid(NamedTuple):
+    """Every contest opened, empty ones too. Template `t` has `starts[t]` to `starts[t + 1]`."""
+
+    template_ids: NDArray[np.int64]
+    starts: NDArray[np.int64]
+    numbers: NDArray[np.int64]  # Per contest, as are the rest.
+    sizes: NDArray[np.int64]
+    spots: NDArray[np.int64]
 
 
 class Move(msgspec.Struct):
@@ -30,40 +53,60 @@ class Move(msgspec.Struct):
 
 
 async def count(shards: Sequence[Connection], match_id: int) -> Counts:
-    found = await asyncio.gather(*(entries.count_by_contest(each, match_id) for each in shards))
-    counts = {}
-    for template_id in {template_id for shard in found for template_id in shard}:
-        contests, sizes = np.hstack([shard[template_id] for shard in found if template_id in shard])
-        counts[template_id] = np.bincount(contests, sizes).astype(np.int64)
-    return counts
+    query = """
+        SELECT array_agg(template_id), array_agg(contest), array_agg(count) FROM (
+            SELECT template_id, contest, count(*) FROM entries
+            WHERE match_id = $1 AND has_spot GROUP BY 1, 2
+        ) counted HAVING count(*) > 0
+    """
+    found = await asyncio.gather(*(shard.fetch(query, match_id) for shard in shards))
+    parts = [np.array(tuple(row), np.int64) for rows in found for row in rows]
+    return Counts(*np.hstack([np.empty((3, 0), np.int64), *parts]))
 
 
 def books(
     counts: Counts, templates: Mapping[int, Template], cancelled: Sequence[ContestId]
 ) -> dict[int, Book]:
     """The counters as they will stand once the excess has been taken out."""
-    barred: dict[int, list[int]] = {template_id: [0] for template_id in counts}
-    for template_id, number in cancelled:
-        barred.setdefault(template_id, [0]).append(number)
-    result = {}
-    for template_id, numbers in barred.items():
-        spots = templates[template_id].offer.terms.spots
-        sizes = counts.get(template_id, np.zeros(1, np.int64))
-        taken = np.minimum(np.pad(sizes, (0, max(0, max(numbers) + 1 - len(sizes)))), spots)
-        free = spots - taken
-        free[numbers] = 0
-        room = list(zip(np.flatnonzero(free).tolist(), free[free > 0].tolist(), strict=True))
-        result[template_id] = Book(int(taken.sum()), len(taken) - 1, room)
-    return result
+    barred = np.array([(*contest, 0) for contest in cancelled], np.int64).reshape(-1, 3).T
+    grid = _lay_out(Counts(*np.hstack([counts, barred])), templates)
+    taken = np.minimum(grid.sizes, grid.spots)
+    free = grid.spots - taken
+    free[grid.starts[grid.template_ids.searchsorted(barred[0])] + barred[1] - 1] = 0
+    with_room = np.flatnonzero(free)
+    room = list(zip(grid.numbers[with_room].tolist(), free[with_room].tolist(), strict=True))
+    return {
+        template_id: Book(total, opened, room[first:last])
+        for template_id, total, opened, (first, last) in zip(
+            grid.template_ids.tolist(),
+            np.diff(np.append(0, taken.cumsum())[grid.starts]).tolist(),
+            np.diff(grid.starts).tolist(),
+            pairwise(with_room.searchsorted(grid.starts).tolist()),
+            strict=True,
+        )
+    }
 
 
 def excess(counts: Counts, templates: Mapping[int, Template]) -> dict[ContestId, int]:
-    return {
-        ContestId(template_id, number): int(sizes[number]) - spots
-        for template_id, sizes in counts.items()
-        for spots in [templates[template_id].offer.terms.spots]
-        for number in np.flatnonzero(sizes > spots).tolist()
-    }
+    grid = _lay_out(counts, templates)
+    over = np.flatnonzero(grid.sizes > grid.spots)
+    template_ids = grid.template_ids[grid.starts.searchsorted(over, "right") - 1]
+    contests = map(ContestId, template_ids.tolist(), grid.numbers[over].tolist())
+    return dict(zip(contests, (grid.sizes - grid.spots)[over].tolist(), strict=True))
+
+
+def _lay_out(counts: Counts, templates: Mapping[int, Template]) -> _Grid:
+    template_ids, which = np.unique(counts.template_ids, return_inverse=True)
+    opened = np.zeros(len(template_ids), np.int64)
+    np.maximum.at(opened, which, counts.numbers)
+    starts = np.append(0, opened.cumsum())
+    sizes = np.zeros(starts[-1], np.int64)
+    np.add.at(sizes, starts[which] + counts.numbers - 1, counts.sizes)
+    spots = np.array(
+        [templates[each].offer.terms.spots for each in template_ids.tolist()], np.int64
+    )
+    numbers = np.arange(starts[-1]) - np.repeat(starts[:-1], opened) + 1
+    return _Grid(template_ids, starts, numbers, sizes, np.repeat(spots, opened))
 
 
 async def plan_moves(

@@ -6,16 +6,22 @@ a new epoch, and a batch's claims count only under the epoch that the batch read
 
 import logging
 import secrets
+import time
+from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from functools import partial
 
 from matchday.contests import overfill
 from matchday.contests.spots import Book, Spots
-from matchday.contests.templates import cancelled_contests, templates_of
+from matchday.contests.templates import Template, cancelled_contests, templates_by_id, templates_of
 from matchday.infra import barrier, jobs
 from matchday.infra.cache import Cache
 from matchday.infra.resources import Resources
 from matchday.matches.match import open_match_ids
+
+CACHED_MATCHES = 16
+# A user's leaving changes the rows first, so counters that have not moved can still be wrong.
+RECOUNT_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +30,9 @@ class Reconciler:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         # Keeps nothing: it only lets batches that find the same stale counters share one repair.
-        self._rebuilds: Cache[int, None] = Cache(partial(self.repair, if_stale=True), 0)
-        self._last_sound: dict[int, tuple[int | None, dict[int, Book]]] = {}
+        self._rebuilds: Cache[int, bool] = Cache(partial(self.repair, if_stale=True), 0)
+        self._last_sound: dict[int, tuple[float, tuple[int | None, dict[int, Book]]]] = {}
+        self._templates = Cache(partial(templates_of, resources.core), CACHED_MATCHES)
 
     async def rebuild(self, match_id: int) -> None:
         await self._rebuilds.get(match_id)
@@ -53,7 +60,8 @@ class Reconciler:
         epoch, before = reading = await spots.read()
         if epoch is None:
             return False
-        if self._last_sound.get(match_id) == reading:
+        trusted_until, last_reading = self._last_sound.get(match_id, (0, None))
+        if last_reading == reading and time.monotonic() < trusted_until:
             return True
         for shard in self._resources.shards:
             async with barrier.exclusive(shard, match_id):
@@ -64,17 +72,30 @@ class Reconciler:
             ]
             counts = await overfill.count(shards, match_id)
         _, after = await spots.read()
-        rows = {template_id: int(sizes.sum()) for template_id, sizes in counts.items()}
+        rows, templates = counts.by_template(), await self.templates(match_id)
+        await self._add_missing(templates, rows)
         if not all(
             before.get(each, Book()).taken <= rows.get(each, 0) <= after.get(each, Book()).taken
             for each in rows.keys() | before.keys()
-        ) or overfill.excess(counts, await templates_of(self._resources.core, match_id)):
+        ) or overfill.excess(counts, templates):
             return False
-        self._last_sound[match_id] = reading
+        self._last_sound[match_id] = time.monotonic() + RECOUNT_SECONDS, reading
         return True
 
-    async def repair(self, match_id: int, *, if_stale: bool = False) -> None:
+    async def templates(self, match_id: int) -> dict[int, Template]:
+        """Each is decoded once. One that committed out of order may be missing."""
+        known = await self._templates.get(match_id)
+        known |= await templates_of(self._resources.core, match_id, max(known, default=0))
+        return known
+
+    async def _add_missing(self, known: dict[int, Template], needed: Iterable[int]) -> None:
+        if missing := set(needed).difference(known):
+            known |= await templates_by_id(self._resources.core, missing)
+
+    async def repair(self, match_id: int, *, if_stale: bool = False) -> bool:
+        """Return False, having done nothing, if the match has closed on any shard."""
         resources, spots = self._resources, Spots(self._resources.valkey, match_id)
+        templates = await self.templates(match_id)  # They never change, so they need no lock.
         async with AsyncExitStack() as stack:
             # Every lock comes before any read, so a repair that lost one cannot act on old counts.
             shards = [
@@ -83,12 +104,13 @@ class Reconciler:
             ]
             gates = [await barrier.read_gate(shard, match_id) for shard in shards]
             if any(gate.is_closed for gate in gates):
-                return  # From here on only the seal may move an entry.
+                return False  # From here on only the seal may move an entry.
             if if_stale and {gate.epoch for gate in gates} == {(await spots.read())[0]}:
-                return
+                return True
             counts = await overfill.count(shards, match_id)
-            templates = await templates_of(resources.core, match_id)
             cancelled = await cancelled_contests(resources.core, match_id)
+            barred = [contest.template_id for contest in cancelled]
+            await self._add_missing(templates, counts.template_ids.tolist() + barred)
             # Random, so that a repair which stalled and was overtaken cannot match the newer one.
             epoch = 1 + secrets.randbits(62)
             await spots.replace(epoch, overfill.books(counts, templates, cancelled))
@@ -100,3 +122,4 @@ class Reconciler:
                 own = [move for move in moves if resources.shard_of(move.user_id) is database]
                 await overfill.apply_moves(shard, match_id, own)
                 await barrier.set_epoch(shard, match_id, epoch)
+        return True

@@ -1,6 +1,7 @@
 """Templates: what is on offer. One never changes, so it can be cached for good."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -21,6 +22,8 @@ MAX_ID = 2**53 - 1  # Valkey's scripts, like JavaScript, hold no larger integer 
 
 TemplateId = Annotated[int, Meta(ge=1, le=MAX_ID)]
 
+_SELECT = "SELECT id, match_id, offer, invite_code FROM templates"
+
 
 class Offer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     name: Annotated[str, Meta(min_length=1, max_length=100, description="Unique in the match.")]
@@ -28,6 +31,10 @@ class Offer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     max_per_user: Annotated[int, Meta(ge=1, le=500, description="Entries in one contest.")] = 1
     max_contests: Annotated[int, Meta(ge=1, le=MAX_CONTESTS)] = 1
     bonus_cap: Annotated[Amount, Meta(description="How much of a fee bonus may pay.")] = 0
+    may_leave: Annotated[bool, Meta(description="With a refund, until the deadline.")] = False
+
+
+_offer = msgspec.json.Decoder(Offer)
 
 
 class Template(msgspec.Struct, frozen=True):
@@ -59,11 +66,11 @@ async def save_template(
 ) -> Template:
     """Saving an offer again returns the template that it made. `match` must be locked."""
     check_offer(resources, offer)
-    query = "SELECT id, match_id, offer FROM templates WHERE match_id = $1 AND key = $2"
-    if row := await connection.fetchrow(query, match.id, offer.name):
-        if (template := _template(*row)).offer != offer:
+    for template in await select(connection, "match_id = $1 AND key = $2", match.id, offer.name):
+        if template.offer != offer:
             raise Conflict(
-                "template_changed", f"{offer.name} is already on offer, and on other terms."
+                "template_changed",
+                f"{offer.name} is already on offer in match {match.key}, and on other terms.",
             )
         return template
     if match.state != "open":
@@ -85,19 +92,37 @@ def check_offer(resources: Resources, offer: Offer) -> None:
         raise Invalid("max_per_user", "One user must not be able to fill a contest alone.")
 
 
-async def templates_of(core: Reader, match_id: int) -> dict[int, Template]:
-    query = "SELECT id, match_id, offer FROM templates WHERE match_id = $1 ORDER BY id"
-    return {row[0]: _template(*row) for row in await core.fetch(query, match_id)}
+async def select(core: Reader, condition: str, *arguments: object) -> list[Template]:
+    """`condition` is SQL of our own. The `+ 0` keeps the planner from walking the primary key."""
+    rows = await core.fetch(f"{_SELECT} WHERE {condition} ORDER BY id + 0", *arguments)
+    return [
+        Template(template_id, match_id, _offer.decode(offer), invite_code)
+        for template_id, match_id, offer, invite_code in rows
+    ]
+
+
+async def templates_of(core: Reader, match_id: int, after_id: int = 0) -> dict[int, Template]:
+    """Private ones too, of which there may be a great many."""
+    found = await select(core, "match_id = $1 AND id > $2", match_id, after_id)
+    return {template.id: template for template in found}
+
+
+async def templates_by_id(core: Reader, ids: Collection[int]) -> dict[int, Template]:
+    return {template.id: template for template in await select(core, "id = ANY ($1)", list(ids))}
+
+
+async def public_templates(core: Reader, match_id: int) -> list[Template]:
+    return await select(core, "match_id = $1 AND key IS NOT NULL", match_id)
+
+
+async def load_template(core: Reader, template_id: int) -> Template:
+    for template in await select(core, "id = $1", template_id):
+        return template
+    raise no_such_template(template_id)
 
 
 def template_cache(resources: Resources) -> Cache[int, Template]:
-    async def load(template_id: int) -> Template:
-        query = "SELECT id, match_id, offer FROM templates WHERE id = $1"
-        if row := await resources.core.fetchrow(query, template_id):
-            return _template(*row)
-        raise no_such_template(template_id)
-
-    return Cache(load, CACHED_TEMPLATES)
+    return Cache(partial(load_template, resources.core), CACHED_TEMPLATES)
 
 
 def no_such_template(template_id: int) -> NotFound:
@@ -112,5 +137,13 @@ async def cancelled_contests(core: Reader, match_id: int) -> list[ContestId]:
     return [ContestId(*row) for row in rows]
 
 
-def _template(template_id: int, match_id: int, offer: str) -> Template:
-    return Template(template_id, match_id, msgspec.json.decode(offer, type=Offer))
+async def is_cancelled(core: Reader, match_id: int, contest: ContestId) -> bool:
+    query = """
+        SELECT true FROM cancelled_contests
+        WHERE match_id = $1 AND template_id = $2 AND contest = $3
+    """
+    return bool(await core.fetchval(query, match_id, *contest))
+
+
+def no_such_contest() -> NotFound:
+    return NotFound("no_such_contest", "This match has no such contest.")

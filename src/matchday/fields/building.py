@@ -2,15 +2,14 @@
 
 import asyncio
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchday.contests import entries as entry_rows
 from matchday.contests.templates import Template, templates_of
+from matchday.engine.backups import NOBODY, bring_in_backups
 from matchday.engine.errors import Breach
 from matchday.engine.field import Entries, Field, FieldPlayer, Header, Lineups, Owners, build_field
-from matchday.engine.lineups import apply_backups
 from matchday.engine.partitions import to_numpy
 from matchday.infra.resources import Resources
 from matchday.matches.match import Match, load_match
@@ -62,15 +61,11 @@ def _build(
 
 def _lineups(match: Match, teams: pa.Table) -> Lineups:
     """Each team's lineup, once its backups have come in."""
-    lineups = to_numpy(teams["lineup"].cast(pa.binary(match.team_rules.size))).copy()
-    announced = {index for index, each in enumerate(match.players) if each.is_announced}
-    left_out = {index for index, each in enumerate(match.players) if each.is_announced is False}
-    affected = np.flatnonzero(to_numpy(pc.binary_length(teams["backups"])))
-    affected = affected[np.isin(lineups[affected], np.array([*left_out], np.uint8)).any(axis=1)]
-    for row, backups in zip(affected, teams["backups"].take(affected).to_pylist(), strict=True):
-        lineup = lineups[row].tobytes()
-        replaced = apply_backups(
-            match.team_rules, match.players, lineup, backups, announced, left_out
-        )
-        lineups[row] = np.frombuffer(replaced, np.uint8)
-    return lineups
+    rules = match.team_rules
+    lineups = to_numpy(teams["lineup"].cast(pa.binary(rules.size)))
+    announced = [each.is_announced for each in match.players]
+    if not (rules.backups and False in announced):
+        return lineups
+    padded = pc.binary_join_element_wise(teams["backups"], bytes([NOBODY] * rules.backups), b"")
+    backups = to_numpy(pc.binary_slice(padded, 0, rules.backups).cast(pa.binary(rules.backups)))
+    return bring_in_backups(rules, match.players, lineups, backups, announced)

@@ -42,6 +42,7 @@ class Match(msgspec.Struct, frozen=True, dict=True):
     approved_plan: int | None
     rule_set: RuleSet
     players: list[Player]  # A player's index is their byte in a lineup.
+    tournament: str | None = None
 
     @property
     def team_rules(self) -> TeamRules:
@@ -74,16 +75,24 @@ async def load_match(core: Reader, match_id: int) -> Match:
             is_abandoned, approved_plan, rule_set, ARRAY (
                 SELECT (player_id, name, side, role, credits, is_announced) FROM match_players
                 WHERE match_id = matches.id ORDER BY index
-            )
+            ), tournament
         FROM matches WHERE id = $1
         """,
         match_id,
     )
     if row is None:
         raise NotFound("no_such_match", f"There is no match {match_id}.")
-    *columns, rule_set, players = row
+    *columns, rule_set, players, tournament = row
     columns += [msgspec.json.decode(rule_set, type=RuleSet), [Player(*each) for each in players]]
+    columns.append(tournament)
     return Match(*columns)
+
+
+async def match_id_of(core: Reader, key: str) -> int:
+    match_id: int | None = await core.fetchval("SELECT id FROM matches WHERE key = $1", key)
+    if match_id is None:
+        raise NotFound("no_such_match", f"There is no match with the key {key}.")
+    return match_id
 
 
 async def lock_match(connection: Connection, match_id: int) -> Match:
@@ -111,23 +120,38 @@ class Listing(msgspec.Struct, frozen=True):
     deadline: datetime
     state: State
     is_abandoned: bool
+    tournament: str | None
 
 
 async def list_matches(
-    core: Reader, state: State | None, before_id: int | None, limit: int
+    core: Reader,
+    state: State | None,
+    before_id: int | None,
+    limit: int,
+    tournament: str | None = None,
 ) -> list[Listing]:
     """Newest first."""
     rows = await core.fetch(
         """
-        SELECT id, key, title, deadline, state, is_abandoned FROM matches
+        SELECT id, key, title, deadline, state, is_abandoned, tournament FROM matches
         WHERE id < coalesce($2, 9223372036854775807) AND state = coalesce($1, state)
+            AND ($4::text IS NULL OR tournament = $4)
         ORDER BY id DESC LIMIT $3
         """,
         state,
         before_id,
         limit,
+        tournament,
     )
     return [Listing(*row) for row in rows]
+
+
+async def listings_of(core: Reader, match_ids: list[int]) -> dict[int, Listing]:
+    query = """
+        SELECT id, key, title, deadline, state, is_abandoned, tournament FROM matches
+        WHERE id = ANY ($1)
+    """
+    return {row[0]: Listing(*row) for row in await core.fetch(query, match_ids)}
 
 
 async def open_match_ids(core: Reader) -> list[int]:

@@ -15,7 +15,8 @@ from matchday.infra import trail
 from matchday.infra.database import Connection
 from matchday.infra.resources import Resources
 from matchday.matches import deadlines
-from matchday.matches.match import Match, load_match, lock_match
+from matchday.matches.match import Match, load_match, lock_match, match_id_of
+from matchday.sports.rule_sets import parse_rule_set, shipped_rule_set
 
 Text = Annotated[str, Meta(min_length=1, max_length=200)]
 
@@ -38,6 +39,12 @@ class NewMatch(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     players: Annotated[list[NewPlayer], Meta(max_length=MAX_PLAYERS)]
     max_teams: Annotated[int, Meta(ge=1, le=MAX_TEAMS, description="Per user.")] = 20
     max_entries: Annotated[int, Meta(ge=1, le=MAX_ENTRIES, description="Per user.")] = 500
+    tournament: Text | None = None
+
+
+def rule_set_from(rules: str) -> RuleSet:
+    """A shipped rule set's name, or one's whole TOML. Never a path, so safe from the network."""
+    return parse_rule_set(rules) if "\n" in rules else shipped_rule_set(rules)
 
 
 async def publish_match(
@@ -70,15 +77,19 @@ async def save_match(
         new.max_entries,
         new.deadline,
     )
-    match_id = await connection.fetchval("SELECT id FROM matches WHERE key = $1", new.key)
-    match = await lock_match(connection, match_id)
+    match = await lock_match(connection, await match_id_of(connection, new.key))
     _check_unchanged(match, new, rule_set)
     if created_id:
         await deadlines.schedule(connection, match)
         await trail.record(connection, actor_id, "match.published", match.id, key=new.key)
     elif new.deadline != match.deadline:
         await deadlines.move(connection, actor_id, match, new.deadline)
-    await connection.execute("UPDATE matches SET title = $2 WHERE id = $1", match.id, new.title)
+    await connection.execute(
+        "UPDATE matches SET title = $2, tournament = coalesce($3, tournament) WHERE id = $1",
+        match.id,
+        new.title,
+        new.tournament,
+    )
     await _save_players(connection, match, new.players)
     return await load_match(connection, match.id)
 

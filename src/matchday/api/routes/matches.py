@@ -10,14 +10,15 @@ from msgspec import Meta
 
 from matchday.api.access import PUBLIC, SIGNED_IN, caller, engine, staff
 from matchday.api.parameters import Id, IdCursor, Limit, Number, Page, Request, page
+from matchday.contests.team_sheets import enter_team_sheet
 from matchday.engine.lineups import TeamRules
 from matchday.fields.sealed import Seal, seal_of
 from matchday.matches import deadlines, fate
 from matchday.matches.match import Listing, Player, State, list_matches
-from matchday.matches.publishing import NewMatch, publish_match
-from matchday.sports.rule_sets import parse_rule_set, shipped_rule_set
-from matchday.teams.picks import Picks
+from matchday.matches.publishing import NewMatch, Text, publish_match, rule_set_from
+from matchday.teams.picks import Picks, PlayerIds
 from matchday.teams.reading import Team, teams_of
+from matchday.teams.selections import Selections
 from matchday.users.people import Role
 
 OPERATOR = staff(Role.operator)
@@ -42,14 +43,20 @@ class Deadline(msgspec.Struct, forbid_unknown_fields=True):
     deadline: Annotated[datetime, Meta(tz=True)]
 
 
+class Sheet(msgspec.Struct, forbid_unknown_fields=True):
+    side: Text
+    players: PlayerIds
+
+
 @get("/matches", opt=PUBLIC)
 async def get_matches(
     request: Request,
     status: FromQuery[State | None] = None,
+    tournament: FromQuery[str | None] = None,
     cursor: IdCursor = None,
     limit: Limit = 50,
 ) -> Page[Listing]:
-    found = await list_matches(engine(request).resources.core, status, cursor, limit)
+    found = await list_matches(engine(request).resources.core, status, cursor, limit, tournament)
     return page(found, limit, lambda listing: listing.id)
 
 
@@ -58,10 +65,16 @@ async def get_match(request: Request, match_id: Id) -> MatchDetail:
     return await _detail(request, match_id)
 
 
+@get("/matches/{match_id:int}/selections", opt=PUBLIC)
+async def get_selections(request: Request, match_id: Id) -> Selections:
+    """The share of teams that pick each player, and that give them each armband."""
+    return await engine(request).selections.get(match_id)
+
+
 @post("/admin/matches", opt=OPERATOR)
 async def save_match(request: Request, data: JSONBody[MatchWithRules]) -> MatchDetail:
     """Publish a match. Sending its key again updates the title and deadline, and adds players."""
-    rule_set = parse_rule_set(data.rules) if "\n" in data.rules else shipped_rule_set(data.rules)
+    rule_set = rule_set_from(data.rules)
     match = await publish_match(engine(request).resources, caller(request), data, rule_set)
     return await _detail(request, match.id)
 
@@ -70,6 +83,17 @@ async def save_match(request: Request, data: JSONBody[MatchWithRules]) -> MatchD
 async def move_deadline(request: Request, match_id: Id, data: JSONBody[Deadline]) -> None:
     resources = engine(request).resources
     await deadlines.move_deadline(resources, caller(request), match_id, data.deadline)
+
+
+@put(
+    "/admin/matches/{match_id:int}/team-sheet",
+    opt=staff(Role.operator, Role.scorer),
+    status_code=204,
+)
+async def save_team_sheet(request: Request, match_id: Id, data: JSONBody[Sheet]) -> None:
+    """Enter or replace one side's sheet, with or without a feed."""
+    resources = engine(request).resources
+    await enter_team_sheet(resources, caller(request), match_id, data.side, data.players)
 
 
 @post("/admin/matches/{match_id:int}/close", opt=OPERATOR, status_code=204)
@@ -112,6 +136,6 @@ async def _detail(request: Request, match_id: int) -> MatchDetail:
 
 
 routes = [
-    *(get_matches, get_match, save_team, get_teams),
-    *(save_match, move_deadline, close_match, abandon_match),
+    *(get_matches, get_match, get_selections, save_team, get_teams),
+    *(save_match, move_deadline, save_team_sheet, close_match, abandon_match),
 ]

@@ -1,6 +1,6 @@
 """Checks of entries against the ledger, the stored answers, the gates and the templates."""
 
-from matchday.audit.findings import Finding, Query, ask
+from matchday.audit.findings import Finding, Query, ask, finding
 from matchday.infra.resources import Resources
 
 FEES = Query(
@@ -90,6 +90,16 @@ OUTCOMES = Query(
         OR has_spot = coalesce(kind IN ('overfilled', 'left'), false)
     """,
 )
+LEAVING = Query(
+    "P7",
+    "Only a template that allows it had an entry leave",
+    """
+    SELECT format('entry %s', id) FROM outcomes JOIN entries ON id = entry_id
+    WHERE kind = 'left' AND joined_at < $2
+        AND NOT EXISTS (SELECT FROM unnest($1::bigint[]) allowed WHERE allowed = template_id)
+    """,
+)
+CANCELLED = ("P7", "Only a cancelled contest's entries were refunded as cancelled")
 
 
 async def run(resources: Resources) -> list[Finding]:
@@ -104,6 +114,9 @@ async def run(resources: Resources) -> list[Finding]:
         FROM templates
         """
     )
+    leavable = await resources.core.fetchval(
+        "SELECT ARRAY (SELECT id FROM templates WHERE (offer ->> 'may_leave')::boolean)"
+    )
     (limits,) = await resources.core.fetch(
         "SELECT array_agg(id), array_agg(max_entries) FROM matches"
     )
@@ -114,4 +127,21 @@ async def run(resources: Resources) -> list[Finding]:
         await ask(shards, LATE),
         await ask(shards, CAPS, ids, caps, max_contests, *limits),
         await ask(shards, OUTCOMES),
+        await ask(shards, LEAVING, leavable, began),
+        await _cancellations(resources),
     ]
+
+
+async def _cancellations(resources: Resources) -> Finding:
+    """A cancellation commits before its refunds, so the refunds are read first."""
+    query = """
+        SELECT DISTINCT template_id, contest FROM outcomes JOIN entries ON id = entry_id
+        WHERE kind = 'cancelled'
+    """
+    refunded: set[tuple[int, ...]] = set()
+    for shard in resources.shards:
+        async with shard.transaction("SET LOCAL enable_seqscan = on") as connection:
+            refunded |= set(map(tuple, await connection.fetch(query)))
+    cancelled = await resources.core.fetch("SELECT template_id, contest FROM cancelled_contests")
+    strays = sorted(refunded.difference(map(tuple, cancelled)))
+    return finding(*CANCELLED, (f"contest {n} of template {template}" for template, n in strays))

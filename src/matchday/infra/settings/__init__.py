@@ -1,5 +1,6 @@
 """Everything an operator can configure. Each field is an environment variable, MATCHDAY_<NAME>."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,6 +37,10 @@ class Settings(BaseSettings, MoneySettings, FeedSettings, LiveSettings, SeasonSe
     job_takeover_seconds: float = Field(30, gt=0)
 
     approval_above: int | None = Field(None, ge=0)
+
+    private_rake_percent: Decimal = Field(Decimal(10), ge=0, le=50, decimal_places=2)
+    private_contests_per_user: int = Field(20, ge=0)  # In one match. 0 turns them off.
+    private_max_fee: int = Field(1_000_000, ge=0)  # In minor units.
 
     sign_up: bool = True
     session_days: int = Field(30, ge=1, le=3650)

@@ -7,10 +7,12 @@ CREATE TABLE matches (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     key text NOT NULL UNIQUE,
     title text NOT NULL,
+    tournament text,
     rule_set json NOT NULL,
     max_teams integer NOT NULL,
     max_entries integer NOT NULL,
     deadline timestamptz NOT NULL,
+    imported_deadline timestamptz,  -- What the last fixtures file said.
     deadline_version integer NOT NULL DEFAULT 1,
     state text NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'closing', 'closed')),
     -- Rises with every change that would make a payout plan wrong.
@@ -19,6 +21,7 @@ CREATE TABLE matches (
     approved_plan bigint
 );
 CREATE INDEX matches_not_closed ON matches (state) WHERE state <> 'closed';
+CREATE INDEX matches_by_tournament ON matches (tournament, id);
 
 CREATE TABLE match_players (
     match_id bigint NOT NULL REFERENCES matches,
@@ -31,6 +34,14 @@ CREATE TABLE match_players (
     is_announced boolean,  -- Null until the side's team sheet arrives.
     PRIMARY KEY (match_id, index),
     UNIQUE (match_id, player_id)
+);
+
+-- How many teams pick each player. Only for display, and counted again as it ages.
+CREATE TABLE selections (
+    match_id bigint PRIMARY KEY REFERENCES matches,
+    tally json NOT NULL,
+    counted_at timestamptz NOT NULL,
+    stale_at timestamptz  -- Null once counted after the close.
 );
 
 -- migrate: rollback
