@@ -17,21 +17,22 @@ from benchmarks import rig
 from benchmarks.fields import draw_field, points_by_ball
 from benchmarks.result import Result, require
 from matchday.engine.field import Field
-from matchday.engine.histograms import build_index, tally
+from matchday.engine.groups import build_index
+from matchday.engine.histograms import tally
 from matchday.engine.scores import tariff
 
 # For each contest: its distinct scores, highest first, and the entries ahead of each.
 Ranks = list[tuple[NDArray[np.int64], NDArray[np.int64]]]
 Engine = Callable[[dict[str, int]], Ranks]
 
-BALLS = 5
+BALLS = 9
 OTHER_DENSITIES = (0.15, 0.5, 1.0)  # Distinct lineups per entry.
 
 
 def run(quick: bool, seed: int) -> Result:
-    entries = 8_000_000 if quick else 20_000_000
+    entries = 20_000_000
     fixture, chance = rig.fixture(seed), np.random.default_rng(seed)
-    balls = points_by_ball(fixture, BALLS + 1)
+    balls = points_by_ball(fixture, 1 + (3 if quick else BALLS))
     details: dict[str, float | str] = {}
 
     def measure(

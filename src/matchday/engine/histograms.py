@@ -1,27 +1,38 @@
 """Live ranks for large contests: one pass per ball gives a histogram and the top entries.
 
-Far fewer sets of players are picked than lineups, which also say who has the armbands. So a ball
-scores each set and each pair of armband holders once, and a lineup's score is the sum of the two.
-A contest's entries are grouped by lineup and sorted by set, which keeps the pass sequential.
+A ball scores each set of players and each pair of armband holders once. A lineup's score is the
+sum of the two, and a rank is a prefix sum of the histogram.
 """
 
-from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from matchday.engine.errors import Invalid
-from matchday.engine.field import Field, Lineups, distinct_rows
+from matchday.engine.groups import (
+    ARMBANDS_MASK,
+    FIRST_GROUP,
+    FIRST_ROW,
+    FIRST_SET,
+    LAST_ROW,
+    MAX_SIZE,
+    SET_SHIFT,
+    SIZE_SHIFT,
+    STRETCH_GROUPS,
+    Index,
+)
 from matchday.engine.kernel import in_slices, kernel
 from matchday.engine.ranks import Scores
 from matchday.engine.scores import score_lineups
 
-LARGE_ENTRIES = 50_000  # A smaller contest is ranked when it is read, in about a millisecond.
 TOP_ENTRIES = 100
-MAX_GROUP = 255  # So that a group's size is one byte. A larger group is split.
 MAX_BINS = 1 << 28
-LAST_ROW = (1 << 31) - 1
+
+Bins = NDArray[np.uint32]
+# The entries in each bin, and keys for the top entries: the bin, then earliness. Larger is better.
+Tally = tuple[NDArray[np.uint32], NDArray[np.int64]]
 
 
 class Histogram(NamedTuple):
@@ -35,98 +46,48 @@ class Histogram(NamedTuple):
         return self.ahead[bins] + 1, self.ahead[bins + 1] - self.ahead[bins]
 
 
-@dataclass(frozen=True)
-class Index:
-    """What a field's large contests need for the pass. It is derived, and never stored."""
-
-    contests: list[int]
-    bounds: list[int]  # Each contest's groups.
-    sets: Lineups
-    group_sets: NDArray[np.uint32]
-    group_armbands: NDArray[np.uint16]  # The captain times the number of players, plus the vice.
-    group_sizes: NDArray[np.uint8]
-    group_starts: NDArray[np.uint32]  # Into `rows`.
-    rows: NDArray[np.int32]  # The field's rows, group by group, earliest first.
-
-
-def build_index(field: Field, large_entries: int = LARGE_ENTRIES) -> Index:
-    contests = np.flatnonzero(field.sizes >= large_entries).tolist()
-    lineups = field.lineups if contests else field.lineups[:0]
-    sets, lineup_sets = distinct_rows(np.sort(lineups, axis=1))
-    armbands = lineups[:, 0].astype(np.uint16) * len(field.header.players) + lineups[:, 1]
-    by_set = np.argsort(lineup_sets.astype(np.int64) << 16 | armbands)
-    positions = np.empty(len(by_set), np.int32)
-    positions[by_set] = np.arange(len(by_set))
-
-    rows = np.empty(field.sizes[contests].sum(), np.int32)
-    starts, bounds, filled = [np.empty(0, np.uint32)], [0], 0
-    for contest in contests:
-        own = field.rows_of(contest)
-        keys = _sort_keys(field.entry_lineups, positions, own.start, own.stop)
-        keys.sort()
-        starts.append(_group(keys, rows, filled))
-        bounds.append(bounds[-1] + len(starts[-1]))
-        filled += len(keys)
-    group_starts = np.concatenate(starts)
-    group_lineups = field.entry_lineups[rows[group_starts]]
-    return Index(
-        contests,
-        bounds,
-        sets,
-        lineup_sets[group_lineups].view(np.uint32),
-        armbands[group_lineups],
-        np.diff(group_starts, append=np.uint32(filled)).astype(np.uint8),
-        group_starts,
-        rows,
-    )
-
-
 def tally(index: Index, worth: Scores) -> dict[int, Histogram]:
     """Make every large contest's histogram, by its place in the field."""
     if not index.contests:
         return {}
     plain = worth[-1]
-    set_scores = score_lineups(index.sets, np.tile(plain, (len(worth), 1)))
-    armband_scores = np.add.outer(worth[0] - plain, worth[1] - plain).ravel()
+    everywhere = np.tile(plain, (len(worth), 1))
+    parts = [
+        score_lineups(index.lower_halves, everywhere),
+        score_lineups(index.upper_halves, everywhere),
+        np.add.outer(worth[0] - plain, worth[1] - plain).ravel(),
+    ]
     # Bins count up from the lowest possible score, which may be negative.
-    lowest = int(set_scores.min()) + int(armband_scores.min())
-    bins = int(set_scores.max()) + int(armband_scores.max()) - lowest + 1
+    lowest = sum(int(part.min()) for part in parts)
+    bins = sum(int(part.max()) for part in parts) - lowest + 1
     if bins > MAX_BINS:
         raise Invalid(
             "scores_too_spread", "These points and multipliers are too fine to rank live."
         )
-    set_bins = (set_scores - set_scores.min()).astype(np.uint32)
-    armband_bins = (armband_scores - armband_scores.min()).astype(np.uint32)
+    lowers, uppers, armbands = ((part - part.min()).astype(np.uint32) for part in parts)
+    sets: Bins = np.empty(len(index.set_lowers), np.min_scalar_type(max(bins, 256)))
+    in_slices(
+        len(sets),
+        lambda a, b: _add(lowers, index.set_lowers[a:b], uppers, index.set_uppers[a:b], sets[a:b]),
+    )
 
-    def tally_slice(
-        start: int, stop: int
-    ) -> list[tuple[int, NDArray[np.uint32], NDArray[np.int64]]]:
-        parts = []
-        for contest, first, last in zip(
-            index.contests, index.bounds, index.bounds[1:], strict=False
-        ):
-            if (groups := slice(max(first, start), min(last, stop))).start < groups.stop:
-                counts = np.zeros(bins, np.uint32)
-                top = _tally(
-                    index.group_sets[groups],
-                    index.group_armbands[groups],
-                    index.group_sizes[groups],
-                    index.group_starts[groups],
-                    index.rows,
-                    set_bins,
-                    armband_bins,
-                    counts,
+    def tally_slice(start: int, stop: int) -> list[tuple[int, Tally]]:
+        tallies = []
+        for contest, (first, last) in zip(index.contests, pairwise(index.bounds), strict=True):
+            first, last = max(first, start // STRETCH_GROUPS), min(last, stop // STRETCH_GROUPS)
+            if first < last:
+                own = index.stretches[first : last + 1]
+                tallies.append(
+                    (contest, _tally(own, index.groups, index.rows, sets, armbands, bins))
                 )
-                parts.append((contest, counts, top))
-        return parts
+        return tallies
 
-    merged: dict[int, tuple[NDArray[np.uint32], NDArray[np.int64]]] = {}
-    for parts in in_slices(index.bounds[-1], tally_slice):
-        for contest, counts, top in parts:
-            if contest in merged:  # Histograms add, however the groups were divided.
-                counts, top = counts + merged[contest][0], np.append(top, merged[contest][1])
-            merged[contest] = (counts, top)
-    return {contest: _finish(*parts, lowest) for contest, parts in merged.items()}
+    merged: dict[int, Tally] = {}
+    for contest, (counts, top) in chain(*in_slices(index.bounds[-1] * STRETCH_GROUPS, tally_slice)):
+        if contest in merged:  # Histograms add, however the groups were divided.
+            counts, top = counts + merged[contest][0], np.append(top, merged[contest][1])
+        merged[contest] = (counts, top)
+    return {contest: _finish(*tallied, lowest) for contest, tallied in merged.items()}
 
 
 def listing(
@@ -149,57 +110,69 @@ def _finish(counts: NDArray[np.uint32], top: NDArray[np.int64], lowest: int) -> 
 
 
 @kernel
-def _sort_keys(
-    entry_lineups: NDArray[np.int32], positions: NDArray[np.int32], start: int, stop: int
-) -> NDArray[np.int64]:
-    keys = np.empty(stop - start, np.int64)
-    for row in range(start, stop):
-        keys[row - start] = np.int64(positions[entry_lineups[row]]) << 32 | row
-    return keys
-
-
-@kernel
-def _group(keys: NDArray[np.int64], rows: NDArray[np.int32], filled: int) -> NDArray[np.uint32]:
-    starts = np.empty(len(keys), np.uint32)
-    groups, size = 0, MAX_GROUP
-    for place in range(len(keys)):
-        if size == MAX_GROUP or keys[place] >> 32 != keys[place - 1] >> 32:
-            starts[groups] = filled + place
-            groups, size = groups + 1, 0
-        rows[filled + place] = keys[place] & LAST_ROW
-        size += 1
-    return starts[:groups].copy()
+def _add(lowers: Bins, set_lowers: Bins, uppers: Bins, set_uppers: Bins, sets: Bins) -> None:
+    for row in range(len(sets)):
+        sets[row] = lowers[set_lowers[row]] + uppers[set_uppers[row]]
 
 
 @kernel
 def _tally(
-    sets: NDArray[np.uint32],
-    armbands: NDArray[np.uint16],
-    sizes: NDArray[np.uint8],
-    starts: NDArray[np.uint32],
+    stretches: NDArray[np.int64],
+    groups: NDArray[np.uint32],
     rows: NDArray[np.int32],
-    set_bins: NDArray[np.uint32],
-    armband_bins: NDArray[np.uint32],
-    counts: NDArray[np.uint32],
-) -> NDArray[np.int64]:
-    """Add groups to `counts`, and return keys, larger for better, that include the top entries."""
+    sets: Bins,
+    armbands: Bins,
+    bins: int,
+) -> Tally:
+    # Unsigned indexes spare each look-up a test for being negative.
+    def bin_of(first_set: np.uint64, group: np.uint32) -> np.uint64:
+        own_set = sets[first_set + np.uint64(group >> SET_SHIFT)]
+        return np.uint64(own_set) + np.uint64(armbands[np.uint64(group & ARMBANDS_MASK)])
+
+    counts = np.zeros(bins, np.uint32)
+    peaks = np.empty(len(stretches) - 1, np.int64)
+    for number in range(len(peaks)):
+        first_set, peak = np.uint64(stretches[number, FIRST_SET]), np.uint64(0)
+        own = groups[stretches[number, FIRST_GROUP] : stretches[number + 1, FIRST_GROUP]]
+        for place in range(len(own)):
+            score = bin_of(first_set, own[place])
+            counts[score] += own[place] >> SIZE_SHIFT & MAX_SIZE
+            peak = max(peak, score)
+        peaks[number] = peak
+
+    # The top entries are in the few stretches that reach the score of the last of them.
+    cutoff, above = bins, 0
+    while cutoff > 0 and above < TOP_ENTRIES:
+        cutoff -= 1
+        above += counts[cutoff]
     best = np.full(TOP_ENTRIES, -1, np.int64)  # Worst first.
-    cutoff = np.uint64(0)
-    for group in range(len(sets)):
-        score = np.uint64(set_bins[sets[group]]) + np.uint64(armband_bins[armbands[group]])
-        counts[score] += sizes[group]
-        if score >= cutoff:
-            for member in range(starts[group], starts[group] + sizes[group]):
-                key = np.int64(score) << 32 | (LAST_ROW - rows[member])
-                if key < best[0]:
-                    break
-                place = 1
-                while place < TOP_ENTRIES and best[place] < key:
-                    best[place - 1] = best[place]
-                    place += 1
-                best[place - 1] = key
-            cutoff = np.uint64(max(best[0], 0) >> 32)
-    return best[best >= 0]
+    for number in range(len(peaks)):
+        if peaks[number] >= cutoff:
+            first_set, row = np.uint64(stretches[number, FIRST_SET]), stretches[number, FIRST_ROW]
+            for place in range(stretches[number, FIRST_GROUP], stretches[number + 1, FIRST_GROUP]):
+                score, size = (
+                    bin_of(first_set, groups[place]),
+                    groups[place] >> SIZE_SHIFT & MAX_SIZE,
+                )
+                if score >= np.uint64(cutoff):
+                    _offer(best, score, rows, row, size)
+                row += size
+    return counts, best[best >= 0]
+
+
+@kernel
+def _offer(
+    best: NDArray[np.int64], score: np.uint64, rows: NDArray[np.int32], start: int, size: int
+) -> None:
+    for member in range(start, start + size):
+        key = np.int64(score) << 32 | (LAST_ROW - rows[member])
+        if key < best[0]:
+            return
+        place = 1
+        while place < TOP_ENTRIES and best[place] < key:
+            best[place - 1] = best[place]
+            place += 1
+        best[place - 1] = key
 
 
 @kernel

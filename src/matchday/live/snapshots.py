@@ -11,7 +11,8 @@ import msgspec
 import numpy as np
 from redis.exceptions import RedisError
 
-from matchday.engine.histograms import Histogram, Index, build_index, tally
+from matchday.engine.groups import Index, build_index
+from matchday.engine.histograms import Histogram, tally
 from matchday.engine.scores import Tariff, tariff
 from matchday.feed import versions
 from matchday.feed.ingestion import PointsChanged

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from matchday.contests.templates import ContestId
 from matchday.engine.errors import NotFound
 from matchday.engine.field import Field
-from matchday.engine.histograms import LARGE_ENTRIES, TOP_ENTRIES, listing
+from matchday.engine.groups import LARGE_ENTRIES
+from matchday.engine.histograms import TOP_ENTRIES, listing
 from matchday.engine.ranks import Scores, rank
 from matchday.engine.scores import score_lineups
 from matchday.engine.units import SCORE_SCALE, from_scaled
