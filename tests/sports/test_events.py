@@ -46,7 +46,8 @@ def test_only_an_explicit_null_retracts():
 def test_providers_that_differ_only_in_fielders_agree_without_them():
     terse = Ball(1, 12, 3, "a", "b", runs=1, wickets=(Wicket("c", "run_out"),))
     assert terse != RUN_OUT
-    assert terse == RUN_OUT.without_fielders()
+    assert terse != RUN_OUT
+    assert terse.completed_by(RUN_OUT) == RUN_OUT
 
 
 def test_stats_are_added_to_what_the_balls_show():

@@ -8,14 +8,19 @@ from matchday.infra.database import Database
 from matchday.infra.jobs import Duties
 from matchday.infra.outbox import Subscriber
 from matchday.infra.resources import Resources
+from matchday.infra.webhooks.queueing import WebhookQueue
+from matchday.infra.webhooks.sending import WebhookSender
 
 
 class Events:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        self.subscribers: list[Subscriber] = []
+        self.subscribers: list[Subscriber] = [WebhookQueue(resources.core)]
+        self.webhooks = WebhookSender(resources.core, resources.settings)
 
     def add_duties(self, duties: Mapping[Database, Duties]) -> None:
         for database, own in duties.items():
             relay = partial(outbox.relay, database, self.subscribers)
             own.crons["relay outbox"] = (jobs.EVERY_SECOND, relay)
+        core = duties[self._resources.core]
+        core.crons["send webhooks"] = (jobs.EVERY_SECOND, self.webhooks.start_due)

@@ -16,6 +16,7 @@ class Scorecard(msgspec.Struct, frozen=True):
     is_over: bool = False
     no_result: bool = False
     unknown_players: list[str] = []
+    disputes: list[str] = []  # The positions at which one is open.
 
 
 class PointsVersion(msgspec.Struct, frozen=True):

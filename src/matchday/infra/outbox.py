@@ -7,7 +7,7 @@ least once, and an event keeps its id when it is delivered again.
 
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import msgspec
 
@@ -15,6 +15,9 @@ from matchday.infra.database import Database
 from matchday.infra.statements import Statement
 
 ROWS_PER_DELIVERY = 20  # A row can hold thousands of events.
+ROWS_PER_LOOK = 5_000
+
+_UNCLAIMED = "ARRAY (SELECT id FROM outbox WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED)"
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -27,6 +30,13 @@ class Event(msgspec.Struct, frozen=True):
 Subscriber = Callable[[list[Event]], Awaitable[None]]
 
 
+@runtime_checkable
+class Selective(Protocol):
+    """A subscriber who can say what it has no use for. Rows that nobody wants are never read."""
+
+    async def wanted(self, topics: set[str]) -> set[str]: ...
+
+
 def publishing(topic: str, **columns: object) -> Statement:
     """Events on one topic. A list or tuple holds a value per event; anything else is shared."""
     return Statement(
@@ -36,22 +46,39 @@ def publishing(topic: str, **columns: object) -> Statement:
 
 async def relay(database: Database, subscribers: Sequence[Subscriber]) -> None:
     """Hand every waiting event to each subscriber. If one raises, the events stay."""
-    if not subscribers:
-        await database.fetch("DELETE FROM outbox")
-        return
-    while True:
-        async with database.transaction() as connection:
-            rows = await connection.fetch(
-                """
-                DELETE FROM outbox WHERE id = ANY (ARRAY (
-                    SELECT id FROM outbox ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED
-                )) RETURNING id, topic, created_at, columns
-                """,
-                ROWS_PER_DELIVERY,
-            )
-            if not rows:
-                return
-            events = [event for row in sorted(rows) for event in _expand(database.name, *row)]
+    while rows := await database.fetch(
+        "SELECT id, topic FROM outbox ORDER BY id LIMIT $1", ROWS_PER_LOOK
+    ):
+        # Asked only now, so that whoever subscribed before these rows were written gets them.
+        wanted = await _wanted(subscribers, {topic for _, topic in rows})
+        if unwanted := [row_id for row_id, topic in rows if topic not in wanted]:
+            await database.fetch(f"DELETE FROM outbox WHERE id = ANY ({_UNCLAIMED})", unwanted)
+        row_ids = [row_id for row_id, topic in rows if topic in wanted]
+        for start in range(0, len(row_ids), ROWS_PER_DELIVERY):
+            await _deliver(database, subscribers, row_ids[start : start + ROWS_PER_DELIVERY])
+        if len(rows) < ROWS_PER_LOOK:
+            return
+
+
+async def _wanted(subscribers: Sequence[Subscriber], topics: set[str]) -> set[str]:
+    wanted: set[str] = set()
+    for each in subscribers:
+        wanted |= await each.wanted(topics) if isinstance(each, Selective) else topics
+    return wanted
+
+
+async def _deliver(
+    database: Database, subscribers: Sequence[Subscriber], row_ids: list[int]
+) -> None:
+    async with database.transaction() as connection:
+        rows = await connection.fetch(
+            f"""
+            DELETE FROM outbox WHERE id = ANY ({_UNCLAIMED})
+            RETURNING id, topic, created_at, columns
+            """,
+            row_ids,
+        )
+        if events := [event for row in sorted(rows) for event in _expand(database.name, *row)]:
             for subscriber in subscribers:
                 await subscriber(events)
 

@@ -1,11 +1,12 @@
 """A ball of cricket, and the stats that follow from the balls of a match."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from matchday.sports.payload import Payload, PlayerId
 
@@ -35,6 +36,9 @@ WicketKind = Literal[
 BOWLERS_WICKETS = {"bowled", "caught", "lbw", "stumped", "hit_wicket"}
 NOT_OUT = {"retired_hurt", "retired_not_out"}
 FIELDING_STATS = {"caught": "catches", "stumped": "stumpings"}
+
+# What a provider may be unable to tell. The ball then holds its best guess.
+Detail = Literal["non_boundary", "bye_or_leg_bye", "wide_or_no_ball", "who_was_run_out"]
 
 Runs = Annotated[int, Meta(ge=0, le=20)]
 OverLength = Annotated[int, Meta(ge=1, le=12)]
@@ -70,6 +74,7 @@ class Ball(Payload, frozen=True, tag="ball"):
     super_over: bool = False
     balls_per_over: OverLength = 6
     miscounted_over: OverLength | None = None  # The legal balls that the umpire allowed instead.
+    unknown: Annotated[tuple[Detail, ...], Meta(max_length=4)] = ()
 
     def __post_init__(self) -> None:
         if self.batter == self.bowler:
@@ -90,10 +95,46 @@ class Ball(Payload, frozen=True, tag="ball"):
             named += [wicket.player, *filter(None, wicket.fielders)]
         return list(dict.fromkeys(named))
 
-    def without_fielders(self) -> "Ball":
-        """The ball as a provider that names no fielders would report it."""
-        wickets = tuple(Wicket(wicket.player, wicket.kind) for wicket in self.wickets)
-        return msgspec.structs.replace(self, wickets=wickets)
+    def renamed(self, rename: Callable[[str], str]) -> "Ball":
+        wickets = tuple(
+            Wicket(rename(w.player), w.kind, tuple(each and rename(each) for each in w.fielders))
+            for w in self.wickets
+        )
+        return _changed(
+            self, batter=rename(self.batter), bowler=rename(self.bowler), wickets=wickets
+        )
+
+    def completed_by(self, other: "Ball") -> "Ball":
+        """Take what this report of the ball leaves open from another, wherever that one fits."""
+        taken: dict[Detail, dict[str, Any]] = {}
+        if self.runs == other.runs:
+            taken["non_boundary"] = {"non_boundary": other.non_boundary}
+        if self.byes + self.leg_byes == other.byes + other.leg_byes:
+            taken["bye_or_leg_bye"] = {"byes": other.byes, "leg_byes": other.leg_byes}
+        if self.wides + self.no_balls == other.wides + other.no_balls and self.runs == other.runs:
+            taken["wide_or_no_ball"] = {"wides": other.wides, "no_balls": other.no_balls}
+        if [w.kind for w in self.wickets] == [w.kind for w in other.wickets] == ["run_out"]:
+            out = replace(self.wickets[0], player=other.wickets[0].player)
+            taken["who_was_run_out"] = {"wickets": (out,)}
+        changes = {k: v for detail in self.unknown for k, v in taken.get(detail, {}).items()}
+        fielders = {(w.player, w.kind): w.fielders for w in other.wickets}
+        changes["wickets"] = tuple(
+            Wicket(w.player, w.kind, w.fielders or fielders.get((w.player, w.kind), ()))
+            for w in changes.get("wickets", self.wickets)
+        )
+        return replace(
+            self,
+            **changes,
+            miscounted_over=self.miscounted_over or other.miscounted_over,
+            unknown=tuple(d for d in self.unknown if d not in taken or d in other.unknown),
+        )
+
+
+def _changed(ball: Ball, **changes: Any) -> Ball:
+    """Like `replace`, but sure to check the result."""
+    changed = replace(ball, **changes)
+    changed.__post_init__()
+    return changed
 
 
 def tally(balls: Iterable[Ball], tallies: Tallies) -> None:

@@ -4,11 +4,12 @@ Events arrive over HTTP, so decoding one checks every value and bounds every siz
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from matchday.engine.lineups import MAX_PLAYERS
 from matchday.engine.scoring import Name, StatLine
@@ -25,7 +26,10 @@ __all__ = [
     "Substitute",
     "TeamSheet",
     "Wicket",
+    "completed",
+    "is_play",
     "players_in",
+    "renamed",
     "stat_lines",
 ]
 
@@ -71,6 +75,8 @@ class PlayerStats(Payload, frozen=True, tag="stats"):
         dict[Name, Annotated[int, Meta(ge=-MAX_STAT, le=MAX_STAT)]], Meta(max_length=MAX_STATS)
     ]
     period: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] = 0
+    # The stats that this provider does not keep. Any other that is left out is zero.
+    unknown: Annotated[tuple[Name, ...], Meta(max_length=MAX_STATS)] = ()
 
     @property
     def position(self) -> str:
@@ -125,6 +131,35 @@ def players_in(event: Event | None) -> list[str]:
             return [event.player]
         case _:
             return []
+
+
+def is_play(event: Event | None) -> bool:
+    """Whether it is a piece of the play that can score, which every provider has to report."""
+    return isinstance(event, PlayerStats) or (isinstance(event, Ball) and not event.super_over)
+
+
+def renamed(event: Event, rename: Callable[[str], str]) -> Event:
+    """The event with other player ids. Raises ValueError if they make it impossible."""
+    match event:
+        case Ball():
+            return event.renamed(rename)
+        case TeamSheet():
+            return TeamSheet(event.side, tuple(map(rename, event.players)))
+        case Substitute() | PlayerStats():
+            return replace(event, player=rename(event.player))
+        case _:
+            return event
+
+
+def completed(event: Event | None, other: Event | None) -> Event | None:
+    """`event`, with what its provider does not supply taken from another report of it."""
+    if isinstance(event, Ball) and isinstance(other, Ball):
+        return event.completed_by(other)
+    if isinstance(event, PlayerStats) and isinstance(other, PlayerStats):
+        taken = {name: other.stats[name] for name in event.unknown if name in other.stats}
+        unknown = tuple(name for name in event.unknown if name in other.unknown)
+        return replace(event, stats=event.stats | taken, unknown=unknown)
+    return event
 
 
 def stat_lines(events: Iterable[Event]) -> list[StatLine]:

@@ -1,0 +1,69 @@
+"""`webhooks`: the endpoints that hear events."""
+
+from typing import Annotated
+
+import typer
+
+from matchday.cli.output import Format, FormatOption, note, print_rows
+from matchday.cli.running import DataDirOption, run
+
+app = typer.Typer()
+webhooks = typer.Typer(help="Send events to your own services.", no_args_is_help=True)
+app.add_typer(webhooks, name="webhooks")
+
+EndpointId = Annotated[int, typer.Argument(min=1, max=2**53, help="From `webhooks list`.")]
+
+
+@webhooks.command()
+def add(
+    url: str,
+    topic: Annotated[list[str], typer.Option(help="Such as entry.* or *. May be repeated.")],
+    data_dir: DataDirOption = None,
+) -> None:
+    """Add an endpoint, and print its signing secret."""
+    from matchday.infra.webhooks.endpoints import add_endpoint
+
+    added = run(data_dir, lambda matchday: add_endpoint(matchday.resources.core, None, url, topic))
+    note(f"Added endpoint {added.id}. Its secret is shown only now.")
+    print(added.secret)
+
+
+@webhooks.command("list")
+def list_all(style: FormatOption = Format.table, data_dir: DataDirOption = None) -> None:
+    """Show each endpoint, and what is waiting for it."""
+    from matchday.infra.webhooks.endpoints import list_endpoints
+
+    found = run(data_dir, lambda matchday: list_endpoints(matchday.resources.core))
+    print_rows(
+        ["id", "url", "topics", "waiting_events", "failures", "last_error"],
+        [
+            (e.id, e.url, " ".join(e.topics), e.waiting_events, e.failures, e.last_error)
+            for e in found
+        ],
+        style,
+    )
+
+
+@webhooks.command()
+def rotate(endpoint: EndpointId, data_dir: DataDirOption = None) -> None:
+    """Print a new signing secret. The old one signs too, for a day."""
+    from matchday.infra.webhooks.endpoints import rotate_secret
+
+    new = run(data_dir, lambda matchday: rotate_secret(matchday.resources.core, None, endpoint))
+    print(new.secret)
+
+
+@webhooks.command()
+def retry(endpoint: EndpointId, data_dir: DataDirOption = None) -> None:
+    """Have the workers send what is waiting now."""
+    from matchday.infra.webhooks.endpoints import retry_now
+
+    run(data_dir, lambda matchday: retry_now(matchday.resources.core, None, endpoint))
+
+
+@webhooks.command()
+def remove(endpoint: EndpointId, data_dir: DataDirOption = None) -> None:
+    """Remove an endpoint, and whatever is waiting for it."""
+    from matchday.infra.webhooks.endpoints import remove_endpoint
+
+    run(data_dir, lambda matchday: remove_endpoint(matchday.resources.core, None, endpoint))

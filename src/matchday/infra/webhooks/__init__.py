@@ -1,0 +1,1 @@
+"""Signed webhooks: the outbox, delivered to an operator's own services."""
