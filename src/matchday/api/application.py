@@ -14,6 +14,7 @@ from litestar.openapi.spec import Components, SecurityScheme
 from litestar.types import Message, Scope
 
 from matchday.api import access, problems, routes
+from matchday.api.gallery import Gallery
 from matchday.api.rush import Rush
 from matchday.app.matchday import Matchday
 
@@ -31,28 +32,27 @@ def build(opening: Callable[[], AbstractAsyncContextManager[Matchday]]) -> Rush:
         for module in pkgutil.iter_modules(routes.__path__)
         for handler in importlib.import_module(f"{routes.__name__}.{module.name}").routes
     ]
-    return Rush(
-        Litestar(
-            [Router("/v1", route_handlers=handlers, guards=[access.guard])],
-            lifespan=[lifespan],
-            exception_handlers={Exception: problems.respond, 500: problems.respond},
-            before_send=[_private_unless_stated],
-            request_max_body_size=MAX_BODY_BYTES,
-            logging_config=None,
-            openapi_config=OpenAPIConfig(
-                "Matchday",
-                version("matchday"),
-                path="/v1",
-                render_plugins=[JsonRenderPlugin()],
-                use_handler_docstrings=True,
-                operation_id_creator=lambda handler, *_: handler.handler_name,
-                components=Components(
-                    security_schemes={"token": SecurityScheme("http", scheme="bearer")}
-                ),
-                security=[{"token": []}],
+    framework = Litestar(
+        [Router("/v1", route_handlers=handlers, guards=[access.guard])],
+        lifespan=[lifespan],
+        exception_handlers={Exception: problems.respond, 500: problems.respond},
+        before_send=[_private_unless_stated],
+        request_max_body_size=MAX_BODY_BYTES,
+        logging_config=None,
+        openapi_config=OpenAPIConfig(
+            "Matchday",
+            version("matchday"),
+            path="/v1",
+            render_plugins=[JsonRenderPlugin()],
+            use_handler_docstrings=True,
+            operation_id_creator=lambda handler, *_: handler.handler_name,
+            components=Components(
+                security_schemes={"token": SecurityScheme("http", scheme="bearer")}
             ),
-        )
+            security=[{"token": []}],
+        ),
     )
+    return Rush(Gallery(framework))
 
 
 async def _private_unless_stated(message: Message, _: Scope) -> None:

@@ -12,15 +12,25 @@ Value = TypeVar("Value")
 
 
 class Cache(Generic[Key, Value]):
-    """Failures are not kept. When it is full, the value used longest ago makes room."""
+    """Failures are not kept. When it is full, the value used longest ago makes room.
+
+    `size` counts values or, with `weigh`, their bytes. A value that outweighs the whole cache is
+    kept alone, since making it again for every caller would cost more.
+    """
 
     def __init__(
-        self, load: Callable[[Key], Awaitable[Value]], size: int, seconds: float = math.inf
+        self,
+        load: Callable[[Key], Awaitable[Value]],
+        size: int,
+        seconds: float = math.inf,
+        weigh: Callable[[Value], int] = lambda _: 1,
     ) -> None:
         self._load = load
         self._size = size
         self._seconds = seconds
-        self._values: OrderedDict[Key, tuple[float, Value]] = OrderedDict()
+        self._weigh = weigh
+        self.weight = 0
+        self._values: OrderedDict[Key, tuple[float, Value, int]] = OrderedDict()
         self._loading: dict[Key, asyncio.Future[Value]] = {}
 
     async def get(self, key: Key) -> Value:
@@ -37,16 +47,23 @@ class Cache(Generic[Key, Value]):
 
     def forget(self, key: Key) -> None:
         """Drop the value, and any load that may have read the state from before the change."""
-        self._values.pop(key, None)
+        self._drop(key)
         self._loading.pop(key, None)
+
+    def _drop(self, key: Key) -> None:
+        if kept := self._values.pop(key, None):
+            self.weight -= kept[2]
 
     def _keep(self, key: Key, done: asyncio.Future[Value]) -> None:
         failed = done.cancelled() or done.exception() is not None
         if self._loading.get(key) is not done:
             return
         del self._loading[key]
-        if not failed:
-            self._values[key] = (time.monotonic() + self._seconds, done.result())
-            self._values.move_to_end(key)
-            if len(self._values) > self._size:
-                self._values.popitem(last=False)
+        if failed or not self._size:
+            return
+        self._drop(key)
+        weight = self._weigh(done.result())
+        while self._values and self.weight + weight > self._size:
+            self._drop(next(iter(self._values)))
+        self._values[key] = (time.monotonic() + self._seconds, done.result(), weight)
+        self.weight += weight
