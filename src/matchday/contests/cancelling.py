@@ -64,9 +64,9 @@ class Cancellations:
             await write(
                 connection, outbox.publishing("contest.cancelled", match_id=match_id, **named)
             )
+        await announce_change(self._resources, match_id)
         with suppress(Unavailable):  # The job keeps trying.
             await self.sweep(job)
-        await announce_change(self._resources, match_id)
 
     async def sweep(self, job: ContestCancelled) -> None:
         """Refund once no entry can come into the contest, or move out of it.

@@ -18,6 +18,7 @@ from matchday.engine.units import MONEY_SCALE, to_scaled
 from matchday.infra.resources import Resources
 from matchday.matches.importing import all_or_nothing
 from matchday.matches.match import announce_change, lock_match
+from matchday.sports.cells import tidy
 from matchday.sports.files import explain
 
 MAX_MEGABYTES = 1
@@ -146,6 +147,8 @@ def _offer(written: dict[str, Any]) -> Offer:
         "pool": pool_of(tiers) if pool is None else pool,
         "prizes": msgspec.to_builtins(tiers),
     }
+    if isinstance(rest.get("name"), str):
+        rest["name"] = tidy(rest["name"])
     bonus_cap = _minor(amounts.bonus_cap, "bonus_cap")
     offer = msgspec.convert(rest | {"terms": terms, "bonus_cap": bonus_cap}, Offer)
     offer.terms.check()

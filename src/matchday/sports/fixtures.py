@@ -11,10 +11,11 @@ from matchday.engine.errors import Invalid, TooLarge
 from matchday.engine.scoring import Name
 from matchday.engine.units import CREDIT_SCALE
 from matchday.sports import players as player_files
+from matchday.sports.cells import tidy
 from matchday.sports.files import explain
 from matchday.sports.players import PlayerRow
 from matchday.sports.tables import Table, read_table
-from matchday.sports.times import read_moment, zone_named
+from matchday.sports.times import date_layouts, read_moment, zone_named
 
 Row = TypeVar("Row")
 
@@ -77,24 +78,21 @@ def _read_schedule(path: Path, timezone: str | None) -> dict[str, Fixture]:
     if len(table) > MAX_FIXTURES:
         raise TooLarge("too_many_fixtures", f"{path} has over {MAX_FIXTURES} fixtures. Split it.")
     usual_zone = zone_named(timezone) if timezone else None
-    rows = zip(
-        _ids(table, "match_id"),
-        *(_words(table, column) for column in ("home", "away", "deadline")),
-        *(
-            table.texts(c) if table.has(c) else [""] * len(table)
-            for c in ("time", "timezone", "title")
-        ),
-        strict=True,
+    times, zones, titles = (
+        table.texts(column) if table.has(column) else [""] * len(table)
+        for column in ("time", "timezone", "title")
     )
+    starts = [" ".join(both).strip() for both in zip(_words(table, "deadline"), times, strict=True)]
+    layouts = date_layouts(starts)
+    sides = _words(table, "home"), _words(table, "away")
+    rows = zip(_ids(table, "match_id"), *sides, starts, zones, titles, strict=True)
     fixtures: dict[str, Fixture] = {}
-    for index, (key, home, away, date, time, zone, title) in enumerate(rows):
+    for index, (key, home, away, start, zone, title) in enumerate(rows):
         try:
-            deadline = read_moment(
-                f"{date} {time}".strip(), zone_named(zone) if zone else usual_zone
-            )
+            deadline = read_moment(start, zone_named(zone) if zone else usual_zone, layouts)
         except Invalid as error:
             raise table.error(index, error.detail, error.code) from None
-        title = " ".join(title.split()) or f"{home} v {away}"
+        title = tidy(title) or f"{home} v {away}"
         fixture = _checked(table, index, Fixture, key, title, home, away, deadline)
         if fixtures.setdefault(key, fixture) != fixture:
             raise table.error(index, f"match {key} is listed again, with other values")
@@ -120,7 +118,7 @@ def _checked(table: Table, index: int, shape: type[Row], *values: object) -> Row
 
 
 def _words(table: Table, column: str) -> list[str]:
-    return [" ".join(cell.split()) for cell in table.filled_texts(column)]
+    return list(map(tidy, table.filled_texts(column)))
 
 
 def _ids(table: Table, column: str) -> list[str]:
