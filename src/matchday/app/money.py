@@ -1,11 +1,16 @@
 """Wires wallets and the money around them."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from matchday.infra.database import Database
-from matchday.infra.jobs import Duties
+from matchday.infra.jobs import EVERY_TEN_SECONDS, Duties
 from matchday.infra.resources import Resources
+from matchday.users.people import SignedUp
+from matchday.wallet import deposits, totals, upkeep
 from matchday.wallet.grants import Grants
+
+EVERY_HOUR = "0 * * * *"  # A cut then falls just before each midnight, where periods begin.
 
 
 class Money:
@@ -14,4 +19,12 @@ class Money:
         self.grants = Grants(resources)
 
     def add_duties(self, duties: Mapping[Database, Duties]) -> None:
-        pass
+        duties[self._resources.core].handlers |= {
+            SignedUp: self.grants.welcome,
+            deposits.PaymentReported: partial(deposits.finish, self._resources),
+        }
+        for shard in self._resources.shards:
+            duties[shard].crons |= {
+                "wallet upkeep": (EVERY_TEN_SECONDS, partial(upkeep.sweep, shard)),
+                "ledger totals": (EVERY_HOUR, partial(totals.add_cut, shard)),
+            }

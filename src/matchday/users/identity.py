@@ -9,6 +9,7 @@ import jwt
 from matchday.engine.errors import Unauthenticated, Unavailable
 from matchday.infra.cache import Cache
 from matchday.infra.resources import Resources
+from matchday.users.people import announce_sign_up
 from matchday.users.tokens import Tokens
 
 REMEMBERED_JWTS = 200_000
@@ -36,18 +37,26 @@ class Identity:
 
     async def _verify(self, token: bytes) -> tuple[int, int]:
         subject, expires = await asyncio.to_thread(self._decode, token)
-        # Other users see this name, so it gives away nothing that the JWT says.
-        user_id = await self._resources.core.fetchval(
-            "SELECT id FROM users WHERE subject = $1", subject
-        ) or await self._resources.core.fetchval(
-            """
-            INSERT INTO users (subject, name, folded_name) VALUES ($1, $2, $2)
-            ON CONFLICT (subject) WHERE subject IS NOT NULL DO UPDATE SET subject = $1 RETURNING id
-            """,
-            subject,
-            f"user-{secrets.token_hex(6)}",
-        )
+        query = "SELECT id FROM users WHERE subject = $1"
+        core = self._resources.core
+        while (user_id := await core.fetchval(query, subject)) is None:
+            await self._create(subject)
         return user_id, expires
+
+    async def _create(self, subject: str) -> None:
+        """Of several first requests, one inserts the user, and so only one announces them."""
+        async with self._resources.core.transaction() as connection:
+            # Other users see this name, so it gives away nothing that the JWT says.
+            user_id = await connection.fetchval(
+                """
+                INSERT INTO users (subject, name, folded_name) VALUES ($1, $2, $2)
+                ON CONFLICT DO NOTHING RETURNING id
+                """,
+                subject,
+                f"user-{secrets.token_hex(6)}",
+            )
+            if user_id:
+                await announce_sign_up(connection, user_id)
 
     def _decode(self, token: bytes) -> tuple[str, int]:
         assert self._keys is not None

@@ -34,7 +34,10 @@ async def sign_up(
     if not resources.settings.sign_up:
         raise Forbidden("sign_up_closed", "New users cannot sign up here.")
     await throttle(resources.valkey, TRIES_PER_ADDRESS, "sign-in", address)
-    (user_id,) = await people.create_users(resources.core, [name], await hash_password(password))
+    password_hash = await hash_password(password)
+    async with resources.core.transaction() as connection:
+        (user_id,) = await people.create_users(connection, [name], password_hash)
+        await people.announce_sign_up(connection, user_id)
     return tokens.issue(user_id)
 
 

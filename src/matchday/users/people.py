@@ -8,8 +8,9 @@ import asyncpg
 import msgspec
 
 from matchday.engine.errors import Conflict, Forbidden, Invalid, NotFound
-from matchday.infra import trail
-from matchday.infra.database import Database, Reader
+from matchday.infra import jobs, outbox, trail
+from matchday.infra.database import Connection, Database, Reader
+from matchday.infra.statements import write
 
 MAX_NAME_LENGTH = 40
 
@@ -19,6 +20,7 @@ class Role(StrEnum):
     operator = "operator"  # Publishes and runs matches and seasons.
     scorer = "scorer"  # Corrects feeds and signs points off.
     finance = "finance"  # Approves payouts and moves money.
+    compliance = "compliance"  # Verifies identities, and sets limits and pauses for users.
     support = "support"  # Looks things up.
     payments = "payments"  # The operator's payment service.
 
@@ -29,13 +31,17 @@ class User(msgspec.Struct, frozen=True):
     roles: list[Role]
 
 
+class SignedUp(jobs.Job, frozen=True):
+    user_id: int
+
+
 def fold(name: str) -> str:
     """Names that differ only in case or in Unicode form are one name."""
     return unicodedata.normalize("NFKC", name.strip()).casefold()
 
 
 async def create_users(
-    core: Database, names: Sequence[str], password_hash: str | None = None
+    core: Reader, names: Sequence[str], password_hash: str | None = None
 ) -> list[int]:
     """Create them all or none. Users without a password get their tokens from the operator."""
     names = [name.strip() for name in names]
@@ -58,6 +64,12 @@ async def create_users(
     return [ids[name] for name in folded]
 
 
+async def announce_sign_up(connection: Connection, user_id: int) -> None:
+    """For someone who came by themselves, in the transaction that creates them."""
+    await jobs.enqueue(connection, SignedUp(user_id))
+    await write(connection, outbox.publishing("user.signed_up", user_id=user_id))
+
+
 async def get_user(core: Reader, user_id: int) -> User:
     return _user(await core.fetchrow("SELECT id, name, roles FROM users WHERE id = $1", user_id))
 
@@ -65,6 +77,27 @@ async def get_user(core: Reader, user_id: int) -> User:
 async def find_user(core: Reader, name: str) -> User:
     query = "SELECT id, name, roles FROM users WHERE folded_name = $1"
     return _user(await core.fetchrow(query, fold(name)))
+
+
+async def search_users(core: Reader, text: str, limit: int = 50) -> list[User]:
+    """By id or by the subject of a JWT, and then by how names begin."""
+    text = text.strip()
+    rows = await core.fetch(
+        """
+        SELECT id, name, roles FROM (
+            SELECT *, 0 AS place FROM users WHERE id = $2 OR subject = $3
+            UNION ALL (
+                SELECT *, 1 FROM users WHERE folded_name >= $1 AND folded_name < $1 || chr(1114111)
+                ORDER BY folded_name LIMIT $4
+            )
+        ) found ORDER BY place, folded_name
+        """,
+        fold(text),
+        int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None,
+        text,
+        limit,
+    )
+    return list({row["id"]: _user(row) for row in rows}.values())[:limit]
 
 
 async def names_of(core: Reader, user_ids: Collection[int]) -> dict[int, str]:

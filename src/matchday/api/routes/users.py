@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from matchday.api.access import PUBLIC, SIGNED_IN, address, authorization, caller, engine, staff
 from matchday.api.parameters import Id, Request
+from matchday.infra import trail
 from matchday.users import passwords, people
 from matchday.users.identity import bearer
 from matchday.users.people import Role, User
@@ -77,6 +78,8 @@ async def revoke_sessions(request: Request, user_id: Id) -> None:
     matchday = engine(request)
     await people.get_user(matchday.resources.core, user_id)
     await matchday.tokens.revoke_all(user_id)
+    async with matchday.resources.core.transaction() as connection:
+        await trail.record(connection, caller(request), "user.sessions_revoked", user_id)
 
 
 routes = [sign_up, sign_in, sign_out, get_me, change_password, set_roles, revoke_sessions]

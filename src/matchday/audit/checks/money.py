@@ -9,16 +9,17 @@ WALLETS = Query(
     """
     SELECT format('the %s wallet of user %s', currency, user_id) FROM (
         SELECT user_id, currency, bucket, amount FROM wallets, LATERAL (
-            VALUES ('bonus'::account, -bonus), ('deposit', -deposit), ('winnings', -winnings)
+            VALUES ('bonus'::account, -bonus), ('deposit', -deposit), ('winnings', -winnings),
+                ('owed', owed)
         ) held (bucket, amount)
         UNION ALL
-        SELECT user_id, currency, target, amount FROM ledger WHERE target <= 'winnings'
+        SELECT user_id, currency, target, amount FROM ledger WHERE target <= 'owed'
         UNION ALL
-        SELECT user_id, currency, source, -amount FROM ledger WHERE source <= 'winnings'
+        SELECT user_id, currency, source, -amount FROM ledger WHERE source <= 'owed'
     ) legs GROUP BY user_id, currency, bucket HAVING sum(amount) <> 0
     UNION ALL
     SELECT format('the %s wallet of user %s is negative', currency, user_id) FROM wallets
-    WHERE least(bonus, deposit, winnings) < 0
+    WHERE least(bonus, deposit, winnings, owed) < 0
     """,
 )
 PLACEMENT = Query(
@@ -42,7 +43,9 @@ GUARDS = Query(
     SELECT format('%s has lost its constraint %s', name, guard)
     FROM (
         VALUES ('wallets', 'never_negative'), ('ledger', 'ledger_key'),
-            ('ledger', 'positive_amount'), ('outcomes', 'one_outcome')
+            ('ledger', 'positive_amount'), ('outcomes', 'one_outcome'),
+            ('payments', 'one_payment'), ('adjustments', 'second_person'),
+            ('withdrawals', 'not_own_withdrawal')
     ) guards (name, guard)
     WHERE to_regclass(name) IS NOT NULL
         AND NOT EXISTS (SELECT FROM pg_constraint WHERE conname = guard AND convalidated)
@@ -50,7 +53,7 @@ GUARDS = Query(
 )
 APPEND_ONLY = [
     *("ledger", "audit_trail", "outcomes", "plans", "plan_batches"),
-    *("feed_events", "points_versions", "templates", "fields"),
+    *("feed_events", "points_versions", "templates", "fields", "payments", "ledger_totals"),
 ]
 
 

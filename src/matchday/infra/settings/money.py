@@ -1,9 +1,12 @@
 """Settings for wallets. Amounts are in minor units."""
 
+import json
+import re
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_settings import NoDecode
 
 from matchday.engine.units import MAX_AMOUNT
 
@@ -12,7 +15,12 @@ REGION_PATTERN = r"^[A-Z]{2}(-[A-Z0-9]{1,3})?$"  # ISO 3166: a country, or one o
 
 _Amount = Annotated[int, Field(ge=0, le=MAX_AMOUNT)]
 _Age = Annotated[int, Field(ge=18, le=99)]
+_Code = Annotated[str, Field(pattern=r"^[A-Z]{3}$")]  # ISO 4217.
 _Region = Annotated[str, Field(pattern=REGION_PATTERN)]
+
+
+def is_region(text: str) -> bool:
+    return re.fullmatch(REGION_PATTERN, text) is not None
 
 
 class CashRules(BaseModel):
@@ -33,8 +41,13 @@ class CashRules(BaseModel):
     tax_year_starts_month: int = Field(1, ge=1, le=12)
 
 
+def _from_json(value: object) -> object:
+    """Decoded here, so that a mistake is reported like any other bad setting."""
+    return json.loads(value) if isinstance(value, str) else value
+
+
 class MoneySettings(BaseModel):
-    cash: dict[Annotated[str, Field(pattern=r"^[A-Z]{3}$")], CashRules] = {}
+    cash: Annotated[dict[_Code, CashRules], NoDecode, BeforeValidator(_from_json)] = {}
 
     sign_up_coins: _Amount = 100_000
     sign_up_bonus: _Amount = 0
@@ -46,3 +59,9 @@ class MoneySettings(BaseModel):
     @property
     def currencies(self) -> list[str]:
         return [COINS, *self.cash]
+
+    @model_validator(mode="after")
+    def _bonus_has_a_currency(self) -> Self:
+        if self.sign_up_bonus_currency not in self.currencies:
+            raise ValueError("MATCHDAY_SIGN_UP_BONUS_CURRENCY must be coins or in MATCHDAY_CASH")
+        return self
