@@ -17,7 +17,7 @@ from matchday.infra import trail
 from matchday.infra.database import Connection, Database, Reader
 from matchday.infra.jobs import enqueue
 from matchday.infra.resources import Resources
-from matchday.matches.match import Listing, load_match
+from matchday.matches.match import load_match
 from matchday.sports.files import explain
 from matchday.sports.payload import PlayerId
 
@@ -41,6 +41,13 @@ class Provider(msgspec.Struct, frozen=True):
 class IssuedKey(msgspec.Struct, frozen=True):
     id: int
     key: str  # Only its hash is stored, so it cannot be shown again.
+
+
+class FedMatch(msgspec.Struct, frozen=True):
+    id: int
+    key: str
+    title: str
+    deadline: datetime
 
 
 async def add_provider(
@@ -130,17 +137,16 @@ async def assign(
     return change.version
 
 
-async def matches_of(core: Reader, name: str) -> list[Listing]:
+async def matches_of(core: Reader, name: str) -> list[FedMatch]:
     """Those that the provider feeds, and whose points can still change."""
     rows = await core.fetch(
         """
-        SELECT id, key, title, deadline, state, is_abandoned
-        FROM match_feeds JOIN matches ON id = match_id
+        SELECT id, key, title, deadline FROM match_feeds JOIN matches ON id = match_id
         WHERE providers @> ARRAY[$1] AND approved_plan IS NULL AND NOT is_abandoned ORDER BY id
         """,
         name,
     )
-    return [Listing(*row) for row in rows]
+    return [FedMatch(*row) for row in rows]
 
 
 async def map_players(

@@ -100,6 +100,15 @@ class Reading:
     def is_complete(self, report: Report) -> bool:
         return report.is_over and not self.missing_from(report)
 
+    def has_guesses(self) -> bool:
+        """Whether play stands with a detail that could matter, and that no provider knew."""
+        return any(
+            isinstance(event, Ball | PlayerStats)
+            and is_play(event)
+            and set(event.unknown) - {"bye_or_leg_bye"}
+            for event in self.standing.values()
+        )
+
     def providers_agree(self) -> bool:
         """Whether they give the same points by themselves, whatever a scorer has ruled."""
         if len(self.reports) < 2:

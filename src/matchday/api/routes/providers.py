@@ -13,8 +13,7 @@ from matchday.api.parameters import Id, Request
 from matchday.api.routes.feed import FEED_STAFF, Events
 from matchday.feed import providers
 from matchday.feed.ingestion import ingest
-from matchday.feed.providers import IssuedKey, Provider
-from matchday.matches.match import Listing
+from matchday.feed.providers import FedMatch, IssuedKey, Provider
 from matchday.sports.payload import PlayerId
 from matchday.users.people import Role
 
@@ -57,7 +56,7 @@ async def _holds_a_key(call: Call, _: BaseRouteHandler) -> None:
 
 
 @get("/feed/matches", opt=PUBLIC, guards=[_holds_a_key])
-async def get_fed_matches(request: Request) -> list[Listing]:
+async def get_fed_matches(request: Request) -> list[FedMatch]:
     """With a provider's key: the matches that it may feed."""
     return await providers.matches_of(engine(request).resources.core, request.auth)
 
