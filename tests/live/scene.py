@@ -6,7 +6,9 @@ from decimal import Decimal
 import msgspec
 import numpy as np
 
-from matchday.contests.templates import ContestId, Offer, publish_templates
+from matchday.contests.joining import Join, Wish
+from matchday.contests.private import PrivateContest, create_private
+from matchday.contests.templates import ContestId, Offer, Template, publish_templates
 from matchday.engine.field import Entries, FieldPlayer, Header, build_field
 from matchday.engine.groups import LARGE_ENTRIES
 from matchday.engine.prizes import Tier, pool_of
@@ -135,6 +137,20 @@ async def set_scene(world):
     await world.matchday.live.snapshots.publish(match.id)
     contests = {each.offer.name: ContestId(each.id, 1) for each in templates}
     return Scene(world, match, contests, field, owners)
+
+
+async def private_contest(world):
+    """Sealed. Returns its template, and its creator, one of its two entrants and a stranger."""
+    match = await world.match()
+    creator, entrant, rival, stranger = await world.users(4, match)
+    wanted = PrivateContest(name="Friends", fee=100, spots=2)
+    made = await create_private(world.resources, creator, "1", match.id, wanted)
+    template = msgspec.json.decode(made, type=Template)
+    for user_id in (entrant, rival):
+        join = Join([Wish(template.id, 1, template.invite_code)])
+        await world.matchday.joins.join(user_id, "1", match.id, join)
+    await world.seal(match)
+    return template, (creator, entrant, stranger)
 
 
 def places_of(response):

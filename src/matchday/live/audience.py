@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from matchday.contests.templates import ContestId, Template
-from matchday.engine.errors import Forbidden, NotFound
+from matchday.contests.private import require_member
+from matchday.contests.templates import ContestId, Template, no_such_contest
+from matchday.engine.errors import Forbidden
 from matchday.engine.groups import LARGE_ENTRIES
 from matchday.fields.sealed import Sealed
 from matchday.infra.cache import Cache
-from matchday.infra.database import Reader
+from matchday.infra.resources import Resources
 from matchday.live.lanes import Lanes
 from matchday.live.pointers import Pointers
 from matchday.users.people import Role, require_role
@@ -34,7 +35,7 @@ class Contest(NamedTuple):
 class Audience:
     def __init__(
         self,
-        core: Reader,
+        resources: Resources,
         fields: Cache[int, Sealed],
         templates: Cache[int, Template],
         pointers: Pointers,
@@ -42,16 +43,16 @@ class Audience:
     ) -> None:
         self._pointers = pointers
         self._lanes = lanes
-        self._core = core
+        self._resources = resources
         self._fields = fields
         self._templates = templates
         self._contests = Cache(self._find, CACHED_CONTESTS)
 
     async def admit(self, match_id: int, contest_id: ContestId, viewer: int | None) -> Contest:
-        """To all but its entrants and staff, a private contest looks like one that is not there."""
+        """To all but its members and staff, a private contest looks like one that is not there."""
         contest = await self._contests.get((match_id, contest_id))
-        if contest.is_private and not (viewer and await self._is_insider(contest, viewer)):
-            raise no_such_contest()
+        if contest.is_private:
+            await self._require_insider(contest, viewer)
         return contest
 
     async def field_of(self, match_id: int) -> Sealed:
@@ -63,13 +64,16 @@ class Audience:
         rows, own = owners.rows_of(user_id), field.rows_of(contest.position)
         return rows.compress((own.start <= rows) & (rows < own.stop))
 
-    async def _is_insider(self, contest: Contest, user_id: int) -> bool:
-        if not len(await self.rows_of(contest, user_id)):
-            try:
-                await require_role(self._core, user_id, STAFF)
-            except Forbidden:
-                return False
-        return True
+    async def _require_insider(self, contest: Contest, user_id: int | None) -> None:
+        if user_id is None:
+            raise no_such_contest()
+        if len(await self.rows_of(contest, user_id)):
+            return  # Most who ask are entrants, and the field knows those without a query.
+        try:
+            await require_role(self._resources.core, user_id, STAFF)
+        except Forbidden:
+            template = await self._templates.get(contest.id.template_id)
+            await require_member(self._resources, template, user_id)
 
     async def _find(self, key: tuple[int, ContestId]) -> Contest:
         field = (await self.field_of(key[0])).field
@@ -79,7 +83,3 @@ class Audience:
         entries, is_filled = int(field.sizes[position]), bool(field.runs[position])
         is_private = (await self._templates.get(key[1].template_id)).invite_code is not None
         return Contest(*key, position, entries, entries >= LARGE_ENTRIES, is_filled, is_private)
-
-
-def no_such_contest() -> NotFound:
-    return NotFound("no_such_contest", "This match has no such contest.")

@@ -77,7 +77,7 @@ class Standings:
         self._fields = fields
         self._pointers = pointers
         self._lanes = lanes
-        self._audience = Audience(resources.core, fields, templates, pointers, lanes)
+        self._audience = Audience(resources, fields, templates, pointers, lanes)
         self._winnings = Winnings(resources.core, fields)
         self._pages = {
             lane: Pages(resources, fields, self._winnings, lane)
