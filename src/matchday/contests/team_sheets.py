@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from matchday.engine.errors import Invalid
-from matchday.feed.ingestion import SCORER, ingest
+from matchday.feed.corrections import correct, next_revision
+from matchday.feed.log import load_setup
+from matchday.feed.rescoring import read_afresh
 from matchday.infra.resources import Resources
 from matchday.matches.match import load_match
 from matchday.sports.events import FeedEvent, TeamSheet
@@ -24,13 +26,7 @@ async def enter_team_sheet(
     if not players or len(set(players)) < len(players):
         raise Invalid("bad_team_sheet", "A team sheet lists at least one player, and each once.")
     sheet = TeamSheet(side, tuple(players))
-    revision = await resources.core.fetchval(
-        """
-        SELECT coalesce(max(revision) + 1, 0) FROM feed_events
-        WHERE match_id = $1 AND provider = $2 AND position = $3
-        """,
-        match_id,
-        SCORER,
-        sheet.position,
-    )
-    await ingest(resources, match_id, [FeedEvent.of(sheet, revision)], SCORER, actor_id)
+    async with resources.core.connection() as connection:
+        reading = await read_afresh(connection, match, await load_setup(connection, match_id))
+    event = FeedEvent.of(sheet, next_revision(reading, sheet.position))
+    await correct(resources, actor_id, match_id, [event])
