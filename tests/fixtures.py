@@ -19,13 +19,16 @@ from matchday.infra import locations, schema
 from matchday.infra.settings import Settings
 from tests.world import World, until
 
+MEMORY = Path("/dev/shm")
 SUFFIXES = ("", "_shard_0", "_shard_1", "_season")
 
 
 @pytest.fixture(scope="session")
 def servers():
     """Settings for a migrated installation, which tests copy and never use."""
-    folder = Path(tempfile.mkdtemp(prefix="matchday-tests-"))
+    # Most of a test's time would go on syncing its databases to a disk.
+    in_memory = MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 4 << 30
+    folder = Path(tempfile.mkdtemp(prefix="matchday-tests-", dir=MEMORY if in_memory else None))
     with locations.with_servers(Settings.model_construct(data_dir=folder, shards=2)) as settings:
         asyncio.run(schema.migrate(settings, create=True))
         yield settings
@@ -48,7 +51,7 @@ async def settings(servers, overrides, tmp_path):
 
     admin = await connect("postgres")
     for suffix in SUFFIXES:
-        await admin.execute(f"CREATE DATABASE {name}{suffix} TEMPLATE matchday{suffix}")
+        await admin.execute(f"CREATE DATABASE {name}{suffix} TEMPLATE matchday{suffix} STRATEGY file_copy")
         copy = await connect(name + suffix)
         await copy.execute("UPDATE installation SET id = $1", installation)
         await copy.close()

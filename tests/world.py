@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import os
 import secrets
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from benchmarks.rig import environment as environment
 from matchday.audit.auditing import run_audit
 from matchday.contests.entries import entries_of
 from matchday.contests.joining import Join, Receipt, Wish
@@ -46,15 +46,6 @@ def refused(code):
     with pytest.raises(MatchdayError) as caught:
         yield caught
     assert caught.value.code == code
-
-
-def environment(settings):
-    """For a `matchday` process that is to use these settings."""
-    given = settings.model_dump(exclude_defaults=True)
-    return os.environ | {
-        f"MATCHDAY_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value)
-        for name, value in given.items()
-    }
 
 
 def offer(name="Contest", *, fee=100, spots=2, prizes=(180,), **options):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
+import asyncpg
 import numpy as np
 from numpy.typing import NDArray
 
@@ -72,8 +73,11 @@ async def open_resources(settings: Settings) -> AsyncIterator[Resources]:
             database = Database(location.name, location.url, settings.pool_size, vet)
             await stack.enter_async_context(database)
             # A misplaced database stops the start. One that is down is vetted when it returns.
-            with suppress(Unavailable, TimeoutError):
-                await asyncio.wait_for(database.fetchval("SELECT 1"), FIRST_CONTACT_SECONDS)
+            try:
+                with suppress(Unavailable, TimeoutError):
+                    await asyncio.wait_for(database.fetchval("SELECT 1"), FIRST_CONTACT_SECONDS)
+            except asyncpg.PostgresError as error:
+                raise schema.cannot_open(location, error) from error
             return database
 
         valkey = Valkey(settings.valkey_url or "", installation.id)

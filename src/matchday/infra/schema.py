@@ -12,7 +12,7 @@ import asyncpg
 import msgspec
 from pogo_core.util import migrate as pogo
 
-from matchday.engine.errors import Conflict, Unavailable
+from matchday.engine.errors import Conflict, MatchdayError, Unavailable
 from matchday.infra import jobs, locations
 from matchday.infra.database import Connection
 from matchday.infra.locations import Location
@@ -76,6 +76,13 @@ def not_initialised(name: str) -> Conflict:
     return Conflict("not_initialised", f"The {name} database is missing or empty. {advice}")
 
 
+def cannot_open(location: Location, error: Exception) -> MatchdayError:
+    if isinstance(error, asyncpg.InvalidCatalogNameError):
+        return not_initialised(location.name)
+    cause = f"The {location.name} database cannot be opened: {error}"
+    return Unavailable("database_unavailable", cause)
+
+
 async def _migrate(location: Location, wanted: Installation, *, create: bool) -> Installation:
     async with _connect(location, create=create) as connection:
         await connection.execute("SELECT pg_advisory_lock($1)", MIGRATION_LOCK)
@@ -132,13 +139,11 @@ async def _connect(location: Location, *, create: bool) -> AsyncIterator["asyncp
             connection = await asyncpg.connect(location.url)
         except asyncpg.InvalidCatalogNameError:
             if not create:
-                raise not_initialised(location.name) from None
+                raise
             await _create_database(location.url)
             connection = await asyncpg.connect(location.url)
     except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-        raise Unavailable(
-            "database_unavailable", f"The {location.name} database cannot be opened: {error}"
-        ) from error
+        raise cannot_open(location, error) from error
     try:
         yield connection
     finally:
