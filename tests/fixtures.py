@@ -51,7 +51,9 @@ async def settings(servers, overrides, tmp_path):
 
     admin = await connect("postgres")
     for suffix in SUFFIXES:
-        await admin.execute(f"CREATE DATABASE {name}{suffix} TEMPLATE matchday{suffix} STRATEGY file_copy")
+        await admin.execute(
+            f"CREATE DATABASE {name}{suffix} TEMPLATE matchday{suffix} STRATEGY file_copy"
+        )
         copy = await connect(name + suffix)
         await copy.execute("UPDATE installation SET id = $1", installation)
         await copy.close()

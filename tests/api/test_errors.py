@@ -27,12 +27,18 @@ async def test_joins_and_team_edits(world, http, slash):
     assert (first.status_code, first.headers["cache-control"]) == (201, "no-store")
     assert (again.status_code, again.content) == (201, first.content)
     assert problem(await join("b")) == (409, "insufficient_funds")
-    assert problem(await join("a", {"entries": wish["entries"] * 2})) == (422, "idempotency_key_reused")
+    assert problem(await join("a", {"entries": wish["entries"] * 2})) == (
+        422,
+        "idempotency_key_reused",
+    )
     assert problem(await join(None)) == (400, "idempotency_key_missing")
     assert problem(await join("k" * 256)) == (400, "idempotency_key_invalid")
     assert problem(await join("c", match_id=999)) == (404, "no_such_match")
     assert problem(await join("c", headers={})) == (401, "token_missing")
-    assert problem(await join("c", headers={"Authorization": "Bearer 1_2_3_4"})) == (401, "token_invalid")
+    assert problem(await join("c", headers={"Authorization": "Bearer 1_2_3_4"})) == (
+        401,
+        "token_invalid",
+    )
     for malformed in ({"entries": []}, {"entries": [{"template_id": 2**63, "team": 1}]}, [1]):
         assert problem(await join("c", malformed)) == (400, "bad_request")
     assert problem(await join("c", None, content=b"{")) == (400, "bad_request")
@@ -64,6 +70,9 @@ async def test_other_failures_are_problems_too(world, http):
     (user,) = await world.users(1)
     assert problem(await http.get("/nowhere")) == (404, "not_found")
     assert problem(await http.get(f"/matches/{10**30}")) == (400, "bad_request")
-    assert problem(await http.post("/admin/matches/1/close", headers=world.headers(user))) == (403, "role_needed")
+    assert problem(await http.post("/admin/matches/1/close", headers=world.headers(user))) == (
+        403,
+        "role_needed",
+    )
     credentials = {"name": "a\0b", "password": "long enough"}
     assert problem(await http.post("/sessions", json=credentials)) == (422, "bad_text")

@@ -48,7 +48,9 @@ async def test_signing_up_in_and_out(world, http):
     second = (await send("/sessions", "zoë")).json()["token"]
     user_id = await world.matchday.tokens.check(first.encode())
     with refused("token_expired"):
-        await world.matchday.tokens.check(world.matchday.tokens.issue(user_id, days=-1).token.encode())
+        await world.matchday.tokens.check(
+            world.matchday.tokens.issue(user_id, days=-1).token.encode()
+        )
     with refused("token_invalid"):
         await world.matchday.tokens.check(b"9" + first.encode())
 
@@ -72,10 +74,18 @@ async def test_signing_up_in_and_out(world, http):
 
 async def test_the_operators_jwts(http):
     def me(key=KEY, algorithm="RS256", **changes):
-        claims = {name: value for name, value in (CLAIMS | {"exp": time.time() + 60} | changes).items() if value}
+        claims = {
+            name: value
+            for name, value in (CLAIMS | {"exp": time.time() + 60} | changes).items()
+            if value
+        }
         return http.get("/me", headers=bearing(jwt.encode(claims, key, algorithm, {"kid": "1"})))
 
-    first, again, other = (await me()).json(), (await me(jti="2")).json(), (await me(sub="b")).json()
+    first, again, other = (
+        (await me()).json(),
+        (await me(jti="2")).json(),
+        (await me(sub="b")).json(),
+    )
     assert first == again
     assert other["id"] != first["id"]
     assert "someone" not in first["name"]

@@ -12,7 +12,11 @@ from tests.world import environment
 ONE_ENTRY = "(SELECT min(id) FROM entries)"
 # Where, what, and words from a check that must notice.
 DAMAGE = {
-    "a wallet topped up": ("shard", "UPDATE wallets SET deposit = deposit + 1", "Every wallet equals"),
+    "a wallet topped up": (
+        "shard",
+        "UPDATE wallets SET deposit = deposit + 1",
+        "Every wallet equals",
+    ),
     "a wallet deleted": ("shard", "DELETE FROM wallets", "Every wallet equals"),
     "a wallet misplaced": (
         "shard",
@@ -23,7 +27,8 @@ DAMAGE = {
     "an entry deleted": ("shard", f"DELETE FROM entries WHERE id = {ONE_ENTRY}", "if and only if"),
     "an entry and its fee deleted": (
         "shard",
-        f"DELETE FROM ledger WHERE reference = {ONE_ENTRY}; DELETE FROM entries WHERE id = {ONE_ENTRY}",
+        f"DELETE FROM ledger WHERE reference = {ONE_ENTRY};"
+        f"DELETE FROM entries WHERE id = {ONE_ENTRY}",
         "stored answer",
     ),
     "a fee never taken": ("shard", "DELETE FROM ledger WHERE reason = 'fee'", "if and only if"),
@@ -32,7 +37,8 @@ DAMAGE = {
     "a gate reopened": ("shard", "UPDATE gates SET closed_at = NULL", "closed on every shard"),
     "a captain swapped": (
         "shard",
-        "UPDATE teams SET lineup = substr(lineup, 2, 1) || substr(lineup, 1, 1) || substr(lineup, 3)",
+        "UPDATE teams SET lineup = "
+        "substr(lineup, 2, 1) || substr(lineup, 1, 1) || substr(lineup, 3)",
         "published hash",
     ),
     "a contest overfilled": ("shard", "UPDATE entries SET contest = 1", "more entries than spots"),
@@ -46,7 +52,11 @@ DAMAGE = {
         """,
         "paid once",
     ),
-    "an outcome missing": ("shard", "DELETE FROM outcomes WHERE amount = 0", "field and points give"),
+    "an outcome missing": (
+        "shard",
+        "DELETE FROM outcomes WHERE amount = 0",
+        "field and points give",
+    ),
     "a wrong rank": ("shard", "UPDATE outcomes SET rank = rank + 1", "field and points give"),
     "a prize cut, with the books made to match": (
         "shard",

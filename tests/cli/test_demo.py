@@ -13,9 +13,14 @@ def test_a_real_match_is_played_audited_and_verified(reference_data, tmp_path):
     result = json.loads(done.stdout)
     assert (result["audit_ok"], result["entries"]) == (True, 3000)
 
-    verified = matchday("verify", result["bundle"], "--field-hash", result["field_hash"], "--format", "json")
+    verified = matchday(
+        "verify", result["bundle"], "--field-hash", result["field_hash"], "--format", "json"
+    )
     assert json.loads(verified.stdout)["totals"]["coins"]["prizes"] == result["prizes"] / 100
-    with zipfile.ZipFile(result["bundle"]) as genuine, zipfile.ZipFile(tmp_path / "b.zip", "w") as altered:
+    with (
+        zipfile.ZipFile(result["bundle"]) as genuine,
+        zipfile.ZipFile(tmp_path / "b.zip", "w") as altered,
+    ):
         for name in genuine.namelist():
             altered.writestr(name, genuine.read(name).replace(b'"catches":1', b'"catches":2'))
     rejected = matchday("verify", tmp_path / "b.zip")

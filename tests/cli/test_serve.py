@@ -15,7 +15,10 @@ def serving(folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "matchday", "serve", "--port", str(port), "--data-dir", folder]
-    with subprocess.Popen(command) as process, httpx.Client(base_url=f"http://127.0.0.1:{port}/v1") as client:
+    with (
+        subprocess.Popen(command) as process,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/v1") as client,
+    ):
         try:
             yield process, client
         finally:
@@ -34,7 +37,9 @@ async def test_serve_needs_no_set_up_and_comes_back_after_kill_9(tmp_path):
         token = matchday("staff", "ops", "--role", "admin", "--data-dir", tmp_path).stdout.strip()
         ours = [each for each in psutil.Process(process.pid).children() if "python" in each.name()]
         process.kill()
-        await until(lambda: not any(each.is_running() and each.status() != "zombie" for each in ours))
+        await until(
+            lambda: not any(each.is_running() and each.status() != "zombie" for each in ours)
+        )
     with serving(tmp_path) as (process, client):
         assert (await until(lambda: get(client, "/me", token)))["roles"] == ["admin"]
     assert process.returncode == 0

@@ -111,7 +111,11 @@ async def test_each_decision_sees_the_same_users_earlier_ones(world):
     duel = await world.template(match, fee=400, max_contests=9)
     (user,) = await world.users(1, match)
     results = await asyncio.gather(*(attempt(world.join(user, duel)) for _ in range(4)))
-    assert [getattr(each, "contest", each) for each in results] == [1, 2, *["insufficient_funds"] * 2]
+    assert [getattr(each, "contest", each) for each in results] == [
+        1,
+        2,
+        *["insufficient_funds"] * 2,
+    ]
 
 
 async def test_a_retry_after_the_deadline_gets_its_first_answer(world):
@@ -151,7 +155,9 @@ async def test_a_request_that_breaks_its_batch_fails_alone_and_its_spot_is_relea
     users = await world.users(9, match)
     poisoned = f"ALTER TABLE entries ADD CHECK (user_id <> {users[2]})"
     await world.resources.shard_of(users[2]).fetch(poisoned)
-    results = await asyncio.gather(*(world.join(u, league) for u in users[:8]), return_exceptions=True)
+    results = await asyncio.gather(
+        *(world.join(u, league) for u in users[:8]), return_exceptions=True
+    )
     assert [isinstance(each, Exception) for each in results] == [i == 2 for i in range(8)]
     assert (await world.join(users[8], league)).contest == 1
 
@@ -196,7 +202,9 @@ async def test_claiming_and_releasing_can_each_be_repeated(world):
     assert await taken() == 1
 
 
-async def test_a_batch_reads_only_its_own_rows_however_early_its_plans_were_made(world, monkeypatch):
+async def test_a_batch_reads_only_its_own_rows_however_early_its_plans_were_made(
+    world, monkeypatch
+):
     match = await world.match()
     mega = await world.template(match, spots=10_000, prizes=[100])
     users = await world.users(3_020, match)

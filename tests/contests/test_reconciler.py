@@ -10,7 +10,7 @@ from tests.world import refused
 
 
 async def lose_claims(world, match, template, contests=1):
-    """What promoting a replica that missed every claim does: the same epoch, with all spots free."""
+    """As when a replica that missed every claim is promoted: the same epoch, and all spots free."""
     spots = Spots(world.resources.valkey, match.id)
     epoch, _ = await spots.read()
     room = [(number + 1, template.offer.terms.spots) for number in range(contests)]
@@ -113,7 +113,9 @@ async def test_after_lost_claims_the_latest_entries_move_or_are_refunded(world):
         (2, 1, None),
     ]
     assert await world.wallet(users[2]) == (0, 1000, 0)
-    assert {("entry.moved",), ("entry.refunded",)} <= {*await world.rows("SELECT topic FROM outbox")}
+    assert {("entry.moved",), ("entry.refunded",)} <= {
+        *await world.rows("SELECT topic FROM outbox")
+    }
     assert await world.matchday.reconciler.is_sound(match.id)
     assert await world.breaches() == []
 

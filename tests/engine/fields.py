@@ -31,7 +31,10 @@ def plain_scores(field, points):
     """Each row's score in ten-thousandths, the slow way."""
     weights, ids = field.header.rule_set.team.weights, [each.id for each in field.header.players]
     scores = [
-        sum(weight * points.get(ids[player], 0) for weight, player in zip(weights, lineup, strict=True))
+        sum(
+            weight * points.get(ids[player], 0)
+            for weight, player in zip(weights, lineup, strict=True)
+        )
         for lineup in field.lineups.tolist()
     ]
     return [scores[lineup] for lineup in field.entry_lineups.tolist()]

@@ -59,7 +59,9 @@ def test_changing_removing_or_adding_any_file_is_noticed():
     for name, content in members.items():
         altered.append({other: members[other] for other in members if other != name})
         for at in range(0, len(content), len(content) // 15):
-            altered.append(members | {name: content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]})
+            altered.append(
+                members | {name: content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]}
+            )
     for each in altered:
         with pytest.raises(MatchdayError):
             verify_bundle(zipped(each))

@@ -46,7 +46,9 @@ def test_live_ranks_and_pages_equal_a_plain_sort(points, sizes, lineups):
     check_standings(make_field([(terms, size) for size in sizes], lineups)[0], points, 10)
 
 
-@pytest.mark.parametrize("points", [{}, dict.fromkeys(IDS, -200), {p: 100 * i for i, p in enumerate(IDS)}])
+@pytest.mark.parametrize(
+    "points", [{}, dict.fromkeys(IDS, -200), {p: 100 * i for i, p in enumerate(IDS)}]
+)
 def test_a_contest_split_over_threads_is_ranked_as_one(points):
     terms = offer(spots=10**6).terms
     field, _ = make_field([(terms, 300_000), (terms, 700), (terms, 60_000)], lineups=150_000)

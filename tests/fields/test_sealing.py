@@ -35,7 +35,9 @@ async def test_teams_that_share_a_lineup_are_stored_once(world, worker):
     swapped = Picks(common.players, common.vice_captain, common.captain)
     joined = []
     for picks in (common, reordered, swapped):
-        joined += [await world.join(user, league) for user in await world.users(2, match, picks=picks)]
+        joined += [
+            await world.join(user, league) for user in await world.users(2, match, picks=picks)
+        ]
     await world.seal(match)
     field = (await world.matchday.fields.get(match.id)).field
     assert field.entry_ids.tolist() == [each.id for each in joined]

@@ -18,7 +18,9 @@ async def test_a_batch_has_one_request_per_user_in_user_order_and_is_bounded(mon
     monkeypatch.setattr(batching, "MAX_BATCH", 3)
     batches, sent = [], ["3a", "1a", "3b", "2a", "4a", "3c"]
     batcher = recording(batches)
-    assert await asyncio.gather(*(batcher.submit("lane", int(each[0]), each) for each in sent)) == sent
+    assert (
+        await asyncio.gather(*(batcher.submit("lane", int(each[0]), each) for each in sent)) == sent
+    )
     assert batches == [["1a", "2a", "3a"], ["3b", "4a"], ["3c"]]
 
 

@@ -25,6 +25,10 @@ async def test_an_event_that_commits_late_is_still_relayed_and_a_failed_delivery
     await outbox.relay(core, [subscriber])
 
     late = [("first", {"match_id": 1, "entry_id": entry_id}) for entry_id in (10, 11)]
-    assert [(each.topic, each.data) for each in delivered] == [("second", {"match_id": 2}), *late, *late]
+    assert [(each.topic, each.data) for each in delivered] == [
+        ("second", {"match_id": 2}),
+        *late,
+        *late,
+    ]
     assert delivered[1:3] == delivered[3:]
     assert len({each.id for each in delivered}) == 3

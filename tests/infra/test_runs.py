@@ -35,7 +35,9 @@ def core(matchday):
 
 
 @pytest.mark.parametrize("guarded", [True, False])
-async def test_the_last_two_chunks_finishing_together_start_the_next_stage(core, monkeypatch, guarded):
+async def test_the_last_two_chunks_finishing_together_start_the_next_stage(
+    core, monkeypatch, guarded
+):
     together = asyncio.Barrier(2)
 
     async def work(*_):
@@ -55,7 +57,9 @@ async def test_the_last_two_chunks_finishing_together_start_the_next_stage(core,
 
         monkeypatch.setattr(runs, "_lock", unlocked)
         monkeypatch.setattr(core, "_commit", commit_together)
-    await asyncio.gather(*(pipeline.run_chunk(RunChunk("test", run.id, "first", n)) for n in (0, 1)))
+    await asyncio.gather(
+        *(pipeline.run_chunk(RunChunk("test", run.id, "first", n)) for n in (0, 1))
+    )
     assert await where(pipeline) == ("second" if guarded else "first", "running")
 
 
@@ -130,7 +134,9 @@ class Ping(jobs.Job, frozen=True):
     version: int
 
 
-async def test_a_job_commits_with_its_work_and_outlasts_failures_hangs_and_lost_connections(core, settings):
+async def test_a_job_commits_with_its_work_and_outlasts_failures_hangs_and_lost_connections(
+    core, settings
+):
     heard, stop = [], asyncio.Event()
 
     async def handle(ping):

@@ -12,7 +12,9 @@ async def start(settings, **changes):
 
 
 async def test_two_inits_at_once_make_one_installation(settings):
-    fresh = settings.model_copy(update={"database_url": locations.with_database(settings.database_url, "twice")})
+    fresh = settings.model_copy(
+        update={"database_url": locations.with_database(settings.database_url, "twice")}
+    )
     with refused("not_initialised"):
         await start(fresh)
     with refused("not_initialised"):
@@ -37,7 +39,9 @@ async def test_settings_that_disagree_with_the_data_refuse_to_start(settings, se
         await start(lost)
 
     shard = matchday.resources.shards[1]
-    await shard.fetch("UPDATE _pogo_migration SET migration_id = '9999_x' WHERE migration_id ~ 'teams$'")
+    await shard.fetch(
+        "UPDATE _pogo_migration SET migration_id = '9999_x' WHERE migration_id ~ 'teams$'"
+    )
     with refused("schema_new"):
         await start(settings)
     await shard.fetch("DELETE FROM _pogo_migration WHERE migration_id = '9999_x'")

@@ -24,8 +24,12 @@ async def test_a_join_that_waited_for_the_closer_sees_the_close(world, monkeypat
     (user,) = await world.users(1, match)
     await world.join(user, duel)
     if not guarded:  # One snapshot, taken before the wait, as a single statement would have.
-        shared = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT pg_advisory_xact_lock_shared"
-        monkeypatch.setattr(barrier, "shared", lambda db, scope: db.transaction(f"{shared}({scope})"))
+        shared = (
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT pg_advisory_xact_lock_shared"
+        )
+        monkeypatch.setattr(
+            barrier, "shared", lambda db, scope: db.transaction(f"{shared}({scope})")
+        )
     shard = world.resources.shard_of(user)
     async with barrier.exclusive(shard, match.id) as closer:
         await closer.execute("UPDATE gates SET closed_at = now()")

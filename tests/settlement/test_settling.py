@@ -39,7 +39,9 @@ async def waiting_plan(world, match):
 
 
 async def prizes_paid(world):
-    return sorted(amount for (amount,) in await world.rows("SELECT amount FROM ledger WHERE reason = 'prize'"))
+    return sorted(
+        amount for (amount,) in await world.rows("SELECT amount FROM ledger WHERE reason = 'prize'")
+    )
 
 
 async def test_every_kind_of_pool_pays_what_it_promises(world, worker):
@@ -52,7 +54,9 @@ async def test_every_kind_of_pool_pays_what_it_promises(world, worker):
         "guaranteed": await world.template(match, kind="guaranteed", **tiers),
         "flexible": await world.template(match, kind="flexible", **tiers),
         "unfilled": await world.template(match, **tiers),
-        "short of its minimum": await world.template(match, kind="guaranteed", min_entries=4, **tiers),
+        "short of its minimum": await world.template(
+            match, kind="guaranteed", min_entries=4, **tiers
+        ),
         "free": await world.template(match, fee=0, kind="guaranteed", spots=10, prizes=[10]),
     }
     for user in users:
@@ -71,7 +75,9 @@ async def test_every_kind_of_pool_pays_what_it_promises(world, worker):
         "free": [("prize", 4), ("prize", 3), ("prize", 3)],
     }
     assert settled.totals == {
-        "coins": Totals(fees=1500, shortfall=501, sponsorship=10, prizes=1302, refunds=600, rake=109)
+        "coins": Totals(
+            fees=1500, shortfall=501, sponsorship=10, prizes=1302, refunds=600, rake=109
+        )
     }
     # One batch held all four of a user's prizes.
     assert await world.wallet(users[0]) == (0, 700, 84 + 267 + 80 + 4)
@@ -185,7 +191,9 @@ async def test_a_wrong_plan_pays_nothing_and_raises_an_alert(world, worker, monk
         await world.matchday.settling.approve(None, match.id, run.id)
 
 
-async def test_a_field_that_left_entries_out_is_caught_though_it_adds_up(world, worker, monkeypatch):
+async def test_a_field_that_left_entries_out_is_caught_though_it_adds_up(
+    world, worker, monkeypatch
+):
     read_all = entries.read_all
 
     async def lagging(shard, match_id):
@@ -239,7 +247,9 @@ async def test_payers_that_crash_and_race_beside_joins_pay_once(world, monkeypat
     async with working(world.matchday):
         await world.play(match)
         await approved.reached.wait()
-        plan = await plans.load_plan(world.resources.core, (await load_match(world.resources.core, match.id)).approved_plan)
+        plan = await plans.load_plan(
+            world.resources.core, (await load_match(world.resources.core, match.id)).approved_plan
+        )
         approved.go()
         rivals = [
             paying.pay_batch(shard, plan, number)

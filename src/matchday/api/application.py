@@ -42,7 +42,7 @@ def build(opening: Callable[[], AbstractAsyncContextManager[Matchday]]) -> Rush:
         openapi_config=OpenAPIConfig(
             "Matchday",
             version("matchday"),
-            path="/v1",
+            path="/schema",
             render_plugins=[JsonRenderPlugin()],
             use_handler_docstrings=True,
             operation_id_creator=lambda handler, *_: handler.handler_name,
