@@ -122,3 +122,16 @@ def months(deadlines: Mapping[int, datetime]) -> list[Period]:
     by_month = groupby(sorted(deadlines), lambda week: f"{deadlines[week].astimezone(UTC):%B %Y}")
     runs = [(name, list(gameweeks)) for name, gameweeks in by_month]
     return [Period(name, gameweeks[0], gameweeks[-1]) for name, gameweeks in runs]
+
+
+@kernel
+def listing_order(ranks: NDArray[np.int32]) -> NDArray[np.int32]:
+    """List the rows by rank, and within a tie by row. Rank 0 is unranked, and left out."""
+    order = np.empty(np.count_nonzero(ranks), np.int32)
+    listed = np.zeros(len(order) + 1, np.int32)
+    for row in range(len(ranks)):
+        place = ranks[row]
+        if place > 0:
+            order[place - 1 + listed[place]] = row
+            listed[place] += 1
+    return order

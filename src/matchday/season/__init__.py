@@ -1,0 +1,1 @@
+"""Season play: the calendar, squads, gameweek runs, rewards and leagues, on their own database."""
