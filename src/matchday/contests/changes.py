@@ -8,12 +8,11 @@ from collections.abc import Awaitable, Callable
 import msgspec
 
 from matchday.contests import outcomes
-from matchday.contests.once import answer_once, given
 from matchday.contests.spots import Spots, new_token
 from matchday.contests.templates import ContestId, is_cancelled, load_template
 from matchday.engine.errors import Conflict, Invalid, NotFound
 from matchday.infra import answers, barrier, outbox
-from matchday.infra.answers import Ask
+from matchday.infra.answers import Ask, answer_once, given
 from matchday.infra.database import Connection
 from matchday.infra.resources import Resources
 from matchday.infra.statements import read, write

@@ -10,7 +10,6 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from matchday.contests.once import answer_once, given
 from matchday.contests.templates import (
     Offer,
     Template,
@@ -23,6 +22,7 @@ from matchday.engine.prizes import Tier, prizes_by_place
 from matchday.engine.terms import Amount, Terms
 from matchday.engine.units import major_units
 from matchday.infra import answers, outbox
+from matchday.infra.answers import answer_once, given
 from matchday.infra.database import Connection
 from matchday.infra.resources import Resources
 from matchday.infra.settings import Settings

@@ -5,14 +5,14 @@ that has the effect. Refusals are answers too. A passing failure is raised, and 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
 
-from matchday.engine.errors import Invalid, Malformed, MatchdayError
-from matchday.infra.database import Database
-from matchday.infra.statements import Statement
+from matchday.engine.errors import Conflict, Forbidden, Invalid, Malformed, MatchdayError, NotFound
+from matchday.infra.database import Connection, Database
+from matchday.infra.statements import Statement, read, write
 
 Answer = bytes | MatchdayError  # The JSON of a success, or a refusal.
 
@@ -104,6 +104,32 @@ def storing(asks: Sequence[Ask], answers: Sequence[Answer]) -> Statement | None:
             ],
         ),
     )
+
+
+async def answer_once(
+    connection: Connection, ask: Ask, act: Callable[[], Awaitable[object]]
+) -> Answer:
+    """For a request with a transaction to itself.
+
+    The user must be locked. A refusal is stored too, so `act` refuses before it writes.
+    """
+    (found,) = await read(connection, stored([ask]))
+    if replayed := replays([ask], found):
+        return replayed[0]
+    answer: Answer
+    try:
+        answer = msgspec.json.encode(await act())
+    except (Conflict, Forbidden, Invalid, NotFound) as refusal:
+        answer = refusal
+    await write(connection, storing([ask], [answer]))
+    return answer
+
+
+def given(answer: Answer) -> bytes:
+    """Call this after the commit, since raising a refusal would roll back the record of it."""
+    if isinstance(answer, bytes):
+        return answer
+    raise answer
 
 
 def _reused() -> Invalid:

@@ -7,14 +7,14 @@ from typing import Annotated, NamedTuple, TypeVar
 import msgspec
 from msgspec import Meta
 
-from matchday.engine.errors import Forbidden, Invalid, MatchdayError, Unavailable
+from matchday.engine.errors import Forbidden, Invalid
 from matchday.engine.units import MAX_AMOUNT
 from matchday.infra import answers
-from matchday.infra.answers import Answer, Ask
+from matchday.infra.answers import Ask
 from matchday.infra.database import Connection, Database
 from matchday.infra.resources import Resources
 from matchday.infra.settings import MAX_SHARDS
-from matchday.infra.statements import Statement, read, write
+from matchday.infra.statements import Statement, write
 from matchday.users.people import get_user
 from matchday.wallet.ledger import EMPTY, Amounts, Transfer, Wallets, lock_wallets, new_references
 
@@ -74,23 +74,10 @@ async def locked(resources: Resources, user_id: int) -> AsyncIterator[Locked]:
 async def once(
     resources: Resources, ask: Ask, shape: type[Result], act: Callable[[Locked], Awaitable[Result]]
 ) -> Result:
-    """Act under the lock, unless this was answered before. A refusal changes nothing."""
-    answer: Answer | None
+    """Act under the lock, unless this was answered before. `act` refuses before it writes."""
     async with locked(resources, ask.user_id) as user:
-        (found,) = await read(user.connection, answers.stored([ask]))
-        if (answer := answers.replays([ask], found).get(0)) is None:
-            await user.connection.execute("SAVEPOINT acting")
-            try:
-                answer = msgspec.json.encode(await act(user))
-            except Unavailable:
-                raise
-            except MatchdayError as refusal:
-                await user.connection.execute("ROLLBACK TO acting")
-                answer = refusal
-            await write(user.connection, answers.storing([ask], [answer]))
-    if isinstance(answer, MatchdayError):
-        raise answer
-    return msgspec.json.decode(answer, type=shape)
+        answer = await answers.answer_once(user.connection, ask, lambda: act(user))
+    return msgspec.json.decode(answers.given(answer), type=shape)
 
 
 async def staff_ask(
