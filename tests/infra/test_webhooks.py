@@ -15,7 +15,8 @@ from matchday.infra.webhooks import endpoints
 from matchday.infra.webhooks.queueing import EVENTS_PER_MESSAGE, WebhookQueue
 from matchday.infra.webhooks.sending import WebhookSender
 from tests.api.test_match import body
-from tests.world import refused, until
+from tests.command import matchday as command
+from tests.world import environment, refused, until
 
 pytestmark = pytest.mark.feed
 
@@ -203,3 +204,28 @@ async def test_an_address_or_topic_that_cannot_work_is_refused(matchday):
             await endpoints.add_endpoint(core, None, "http://127.0.0.1/", topics)
     with refused("no_such_endpoint"):
         await endpoints.retry_now(core, None, 1)
+
+
+def test_a_row_that_would_stop_the_relay_is_never_written():
+    with pytest.raises(ValueError, match="different lengths"):
+        outbox.publishing("entry.joined", entry_id=[1, 2], user_id=[1])
+
+
+async def test_endpoints_are_managed_from_the_command_line(matchday, receiver, settings):
+    async def run(*arguments):
+        done = await asyncio.to_thread(command, "webhooks", *arguments, env=environment(settings))
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    core = matchday.resources.core
+    secret = await run("add", f"{receiver.url}/in", "--topic", "reward.*", "--topic", "run.failed")
+    await publish(core, "reward.paid", user_id=[1, 2])
+    await outbox.relay(core, matchday.events.subscribers)
+    (listed,) = json.loads(await run("list", "--format", "json"))
+    assert (listed["topics"], listed["waiting_events"]) == ("reward.* run.failed", 2)
+    await endpoints.change_endpoint(core, None, listed["id"], f"{receiver.url}/moved", ["*"])
+    await endpoints.retry_now(core, None, listed["id"])
+    await send_until(matchday.events.webhooks, core, lambda all_: all_[0].delivered_at)
+    assert len(receiver.events("/moved", secret)) == 2
+    await run("remove", listed["id"])
+    assert await endpoints.list_endpoints(core) == []

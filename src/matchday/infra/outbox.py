@@ -39,6 +39,9 @@ class Selective(Protocol):
 
 def publishing(topic: str, **columns: object) -> Statement:
     """Events on one topic. A list or tuple holds a value per event; anything else is shared."""
+    if len({len(each) for each in columns.values() if isinstance(each, list | tuple)}) > 1:
+        # The relay could never read this row, and would stop at it.
+        raise ValueError(f"The columns of {topic} are of different lengths.")
     return Statement(
         "INSERT INTO outbox (topic, columns) VALUES ($1, $2)", (topic, msgspec.json.encode(columns))
     )
