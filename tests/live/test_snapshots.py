@@ -13,7 +13,6 @@ from matchday.app.matchday import open_matchday
 from matchday.engine.errors import Unavailable
 from matchday.feed.ingestion import PointsChanged
 from matchday.live import pages, pointers, rankings
-from tests.live.scene import set_scene
 from tests.world import until
 
 pytestmark = pytest.mark.feed
@@ -32,6 +31,12 @@ def held(scene, monkeypatch):
     monkeypatch.setattr(rankings, "tally", slow)
     yield began, go
     go.set()
+
+
+@pytest.fixture
+def few_pages(monkeypatch):
+    """Ask for this before `scene`."""
+    monkeypatch.setattr(pages, "KEPT_BYTES", 5_000)
 
 
 async def no_rank_jobs(scene):
@@ -142,14 +147,11 @@ async def test_many_readers_in_two_processes_cause_one_computation(
 
 
 @pytest.mark.parametrize("overrides", [{"live_cache_megabytes": 1}])
-async def test_a_flood_of_old_and_deep_pages_is_shed_and_evicts_nothing_current(world, monkeypatch):
-    monkeypatch.setattr(pages, "KEPT_BYTES", 50_000)
-    world.matchday.live.__init__(world.resources, world.matchday.matches, world.matchday.fields)
-    scene = await set_scene(world)
+async def test_a_flood_of_old_and_deep_pages_is_shed_and_evicts_nothing_current(few_pages, scene):
     standings, large = scene.live.standings, (scene.match.id, scene.contests["large"])
     for _ in range(12):
         newest = await scene.publish(5)
-    _, front = await standings.page(*large, None, 0, 100)
+    _, front = await standings.page(*large, None, 0, 10)
     table = await scene.live.lanes.deep.rankings.table((scene.match.id, newest), 0, 1_000)
 
     old = [(version, start) for start in range(100, 150) for version in range(1, 9)]
@@ -164,5 +166,5 @@ async def test_a_flood_of_old_and_deep_pages_is_shed_and_evicts_nothing_current(
     assert sum(shed[400:]) >= 400 - 258
     assert sum(shed) == sum(isinstance(each, Exception) for each in outcomes) < 800
     assert len(outcomes[-1].places) == 7
-    assert (await standings.page(*large, None, 0, 100))[1] is front
+    assert (await standings.page(*large, None, 0, 10))[1] is front
     assert await scene.live.lanes.deep.rankings.table((scene.match.id, newest), 0, 1_000) is table

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from litestar import Response, get
+from litestar.background_tasks import BackgroundTask
 from litestar.params import HeaderParameter, PathParameter, QueryParameter
 from litestar.response import Stream
 
@@ -46,7 +47,16 @@ async def stream_latest(
     frames = await engine(request).live.streams.open(match_id, last_event_id)
     if begin := request.scope["state"].get(BEGIN_STREAM):
         begin()
-    return Stream(frames, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
+
+    async def close() -> None:
+        await frames.aclose()  # The framework would leave this to the garbage collector.
+
+    return Stream(
+        frames,
+        media_type="text/event-stream",
+        headers={"x-accel-buffering": "no"},
+        background=BackgroundTask(close),
+    )
 
 
 @get(f"{MATCH}{VERSION}/points", opt=PUBLIC)
