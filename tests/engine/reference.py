@@ -4,6 +4,9 @@ import math
 from collections import Counter
 from itertools import pairwise
 
+from matchday.engine.formations import find_fault
+from matchday.engine.lineups import ARMBANDS
+
 
 def ranks_of(scores):
     """1 + the number of scores strictly ahead."""
@@ -98,3 +101,20 @@ def round_tables(pool, minimum, winners, tiers):
                         yield [(paid + 1, paid + places, prize), *rest]
 
     return list(below(0, pool, 1, prizes, tiers))
+
+
+def apply_backups(rules, players, lineup, backups, announced, left_out):
+    """Bring one team's backups in: captain first, then vice-captain, then the dearest."""
+    team = list(lineup)
+    waiting = [each for each in dict.fromkeys(backups) if each in announced and each not in team]
+    by_credits = sorted(range(ARMBANDS, len(team)), key=lambda place: -players[team[place]].credits)
+    for place in [*range(ARMBANDS), *by_credits]:
+        if team[place] not in left_out:
+            continue
+        for backup in waiting:
+            trial = [*team[:place], backup, *team[place + 1 :]]
+            if find_fault(rules, [players[index] for index in trial]) is None:
+                team = trial
+                waiting.remove(backup)
+                break
+    return bytes(team[:ARMBANDS] + sorted(team[ARMBANDS:]))

@@ -3,8 +3,8 @@ import pytest
 
 from matchday.engine import backups
 from matchday.engine.backups import NOBODY, bring_in_backups
-from matchday.engine.lineups import apply_backups
 from matchday.simulation.teams import draw_lineups
+from tests.engine.reference import apply_backups
 from tests.world import FIXTURE
 
 

@@ -1,12 +1,14 @@
 from decimal import Decimal
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from matchday.engine.backups import NOBODY, bring_in_backups
 from matchday.engine.errors import Invalid
 from matchday.engine.formations import find_fault
-from matchday.engine.lineups import TeamRules, apply_backups, make_lineup
+from matchday.engine.lineups import TeamRules, make_lineup
 from tests.engine.test_formations import Player
 
 LIMITS = {"size": 4, "roles": {"WK": (1, 1), "BAT": (1, 3), "BOWL": (0, 2)}, "max_per_side": 3}
@@ -23,6 +25,14 @@ PLAYERS = [
     Player("BOWL", "A", 80),  # 8: a fourth from side A, in place of 3.
 ]
 LINEUP = bytes([0, 1, 2, 3])
+
+
+def apply_backups(rules, players, lineup, backups, announced, left_out):
+    marks = [
+        False if each in left_out else each in announced or None for each in range(len(players))
+    ]
+    rows = (np.array([row], np.uint8) for row in ([*lineup], [*backups, NOBODY]))
+    return bring_in_backups(rules, players, *rows, marks)[0].tobytes()
 
 
 def with_backups(backups, left_out, unannounced=()):

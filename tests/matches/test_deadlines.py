@@ -9,6 +9,7 @@ from matchday.infra import barrier
 from matchday.matches import deadlines
 from matchday.matches.fate import abandon_match
 from matchday.matches.match import load_match
+from matchday.simulation import crowd
 from tests.races import Pause, someone_waits
 from tests.world import FIXTURE, refused, until
 
@@ -159,3 +160,19 @@ async def test_the_first_ball_closes_the_match_and_a_team_sheet_does_not(world):
     assert await state_of(world, match) == "open"
     await ingest(world.resources, match.id, FIXTURE.events[2:3])
     assert await state_of(world, match) == "closed"
+
+
+async def test_a_player_added_after_the_team_sheet_is_marked_by_it(world, worker):
+    debutant, reserve = FIXTURE.players[0], FIXTURE.players[12]
+    earlier = [each for each in FIXTURE.players if each not in (debutant, reserve)]
+    match = await world.match(FIXTURE._replace(players=earlier))
+    await ingest(world.resources, match.id, FIXTURE.events[:2])
+    await crowd.publish(world.matchday, FIXTURE, match.key)
+
+    async def marks():
+        found = [
+            each.is_announced for each in (await load_match(world.resources.core, match.id)).players
+        ]
+        return None not in found and found[-2:]
+
+    assert await until(marks) == [True, False]

@@ -1,19 +1,17 @@
 """Serving the API with uvicorn, in one process or several."""
 
-import asyncio
 import gc
 import signal
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any, cast
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
 from matchday.api.application import build
+from matchday.api.protocol import Protocol
 from matchday.api.rush import Rush
 from matchday.app.matchday import Matchday, open_matchday
 from matchday.app.processes import start_process
@@ -25,31 +23,6 @@ DRAIN_SECONDS = 20
 YOUNG_OBJECTS = 50_000
 
 
-class _Corked:
-    """Sends a 201's head together with its body. Alone it would cost a system call and a packet."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self._head = b""
-        self.is_closing = transport.is_closing
-
-    def write(self, data: bytes) -> None:
-        if not self._head and data.startswith(b"HTTP/1.1 201 "):
-            self._head = data
-        else:
-            head, self._head = self._head, b""
-            self._transport.write(head + data)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-
-class _Protocol(HttpToolsProtocol):
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, _Corked(transport))
-
-
 def configure(application: object, host: str, port: int, processes: int = 1) -> uvicorn.Config:
     return uvicorn.Config(
         application,  # type: ignore[arg-type]
@@ -58,7 +31,7 @@ def configure(application: object, host: str, port: int, processes: int = 1) -> 
         port=port,
         workers=processes,
         loop="uvloop",
-        http=_Protocol,
+        http=Protocol,
         ws="none",
         lifespan="on",
         log_config=None,

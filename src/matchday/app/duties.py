@@ -7,6 +7,7 @@ from functools import partial
 
 from matchday.app.matchday import Matchday
 from matchday.contests.cancelling import ContestCancelled, refund_cancelled
+from matchday.feed.rescoring import rescore
 from matchday.fields.sealing import FieldSealed
 from matchday.infra import jobs
 from matchday.infra.database import Database
@@ -15,6 +16,7 @@ from matchday.infra.runs import RunChunk
 from matchday.matches import deadlines
 from matchday.matches.deadlines import DeadlineDue, MatchClosed, SpreadGate
 from matchday.matches.fate import MatchRevised
+from matchday.matches.publishing import PlayersAdded
 from matchday.teams.selections import SelectionsStale, count_selections
 
 
@@ -31,6 +33,7 @@ def duties(matchday: Matchday) -> list[Duties]:
     core.handlers |= {
         SpreadGate: lambda job: deadlines.spread(resources, job.match_id),
         DeadlineDue: partial(deadlines.close_when_due, resources),
+        PlayersAdded: lambda job: rescore(resources, job.match_id),
         MatchClosed: matchday.sealing.start,
         FieldSealed: on_sealed,
         ContestCancelled: matchday.cancellations.sweep,

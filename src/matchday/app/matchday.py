@@ -61,3 +61,4 @@ async def open_matchday(settings: Settings) -> AsyncIterator[Matchday]:
         finally:
             await matchday.joins.batcher.drain()
             await matchday.teams.batcher.drain()
+            await matchday.events.webhooks.stop()

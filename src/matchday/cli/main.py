@@ -1,6 +1,7 @@
 """Collects the commands, and turns expected failures into one line and an exit code."""
 
 import importlib
+import io
 import pkgutil
 import sys
 
@@ -24,6 +25,8 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale: names can be in any script.
     try:
         build()(prog_name="matchday")
     except MatchdayError as error:

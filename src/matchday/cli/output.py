@@ -11,10 +11,9 @@ import msgspec
 import typer
 from rich.cells import cell_len
 
-Cell = str | int | Decimal | None
+from matchday.sports.cells import inert
 
-# A spreadsheet runs a cell that starts with one of these as a formula.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+Cell = str | int | Decimal | None
 
 
 class Format(StrEnum):
@@ -52,7 +51,7 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Cell]], style: Fo
 
 
 def _inert(cell: Cell) -> Cell:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+    return inert(cell) if isinstance(cell, str) else cell
 
 
 def _print_table(columns: Sequence[str], rows: list[Sequence[Cell]]) -> None:

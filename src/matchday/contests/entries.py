@@ -120,20 +120,6 @@ async def entries_of(resources: Resources, match_id: int, user_id: int) -> list[
     return [Entry(*row) for row in rows]
 
 
-async def count_by_contest(shard: Reader, match_id: int) -> dict[int, tuple[list[int], list[int]]]:
-    """By template: the contests that have entries here, and how many each has."""
-    rows = await shard.fetch(
-        """
-        SELECT template_id, array_agg(contest), array_agg(count) FROM (
-            SELECT template_id, contest, count(*) FROM entries
-            WHERE match_id = $1 AND has_spot GROUP BY 1, 2
-        ) counted GROUP BY 1
-        """,
-        match_id,
-    )
-    return {template_id: (contests, counts) for template_id, contests, counts in rows}
-
-
 class Census(NamedTuple):
     entries: int  # That have a spot.
     id_sum: int

@@ -3,7 +3,7 @@
 A player's byte is their index in the match's player list, which only ever grows.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 from matchday.engine.errors import Invalid
@@ -53,31 +53,3 @@ def make_lineup(
             "bad_armbands", "The captain and vice-captain must be two different picked players."
         )
     return bytes([captain, vice, *sorted(others - {captain, vice})])
-
-
-def apply_backups(
-    rules: TeamRules,
-    players: Sequence[Pick],
-    lineup: bytes,
-    backups: bytes,
-    announced: Collection[int],
-    left_out: Collection[int],
-) -> bytes:
-    """Replace players left off the team sheet with the first backups that keep the team legal.
-
-    The captain is replaced first, then the vice-captain, then the others, dearest first. A backup
-    takes the place in the lineup, and so the armband, of the player it replaces.
-    """
-    team = list(lineup)
-    waiting = [each for each in dict.fromkeys(backups) if each in announced and each not in team]
-    by_credits = sorted(range(ARMBANDS, len(team)), key=lambda place: -players[team[place]].credits)
-    for place in [*range(ARMBANDS), *by_credits]:
-        if team[place] not in left_out:
-            continue
-        for backup in waiting:
-            trial = [*team[:place], backup, *team[place + 1 :]]
-            if find_fault(rules, [players[index] for index in trial]) is None:
-                team = trial
-                waiting.remove(backup)
-                break
-    return bytes(team[:ARMBANDS] + sorted(team[ARMBANDS:]))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 from msgspec import Meta
@@ -13,6 +13,7 @@ from matchday.engine.lineups import MAX_PLAYERS
 from matchday.engine.rules import RuleSet
 from matchday.infra import trail
 from matchday.infra.database import Connection
+from matchday.infra.jobs import Job, enqueue
 from matchday.infra.resources import Resources
 from matchday.matches import deadlines
 from matchday.matches.match import Match, load_match, lock_match, match_id_of
@@ -45,6 +46,14 @@ class NewMatch(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def rule_set_from(rules: str) -> RuleSet:
     """A shipped rule set's name, or one's whole TOML. Never a path, so safe from the network."""
     return parse_rule_set(rules) if "\n" in rules else shipped_rule_set(rules)
+
+
+class PlayersAdded(Job, frozen=True):
+    """A team sheet that has already arrived may name them."""
+
+    priority: ClassVar[int] = 10
+    match_id: int
+    players: int
 
 
 async def publish_match(
@@ -91,7 +100,10 @@ async def save_match(
         new.tournament,
     )
     await _save_players(connection, match, new.players)
-    return await load_match(connection, match.id)
+    saved = await load_match(connection, match.id)
+    if not created_id and len(saved.players) > len(match.players):
+        await enqueue(connection, PlayersAdded(match.id, len(saved.players)))
+    return saved
 
 
 async def record_team_sheet(
@@ -157,20 +169,17 @@ async def _save_players(connection: Connection, match: Match, players: list[NewP
         raise Invalid("too_many_players", f"A match can list at most {MAX_PLAYERS} players.")
     if len(index_of) > len(match.players) and match.state != "open":
         raise Conflict("match_closed", f"Match {match.key} has closed, and takes no new players.")
-    # A newcomer to a side whose team sheet is known was not on it.
-    with_sheets = {player.side for player in match.players if player.is_announced is not None}
     await connection.executemany(
         """
         INSERT INTO match_players
-            (match_id, index, is_announced, player_id, name, side, role, credits)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+            (match_id, index, player_id, name, side, role, credits)
+        VALUES ($1, $2, $3, $4, $5, $6, $7)
         ON CONFLICT (match_id, index) DO UPDATE SET name = excluded.name
         """,
         [
             (
                 match.id,
                 index_of[player.id],
-                False if player.side in with_sheets else None,
                 *msgspec.structs.astuple(player),
             )
             for player in players

@@ -1,17 +1,15 @@
 """Legal teams, as popular as real users would make them."""
 
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from matchday.engine.backups import Legality
 from matchday.engine.errors import Invalid
-from matchday.engine.field import Lineups, distinct_rows
-from matchday.engine.formations import find_fault
-from matchday.engine.lineups import ARMBANDS, TeamRules
+from matchday.engine.field import Lineups
+from matchday.engine.lineups import ARMBANDS
 from matchday.simulation.cricket import Fixture
 from matchday.sports.events import TeamSheet
-from matchday.sports.players import PlayerRow
 
 DRAWS_AT_ONCE = 100_000
 BARREN_ROUNDS = 5  # Each leans further towards cheap players, before giving up.
@@ -23,7 +21,7 @@ def draw_lineups(fixture: Fixture, count: int, chance: np.random.Generator) -> L
         raise Invalid("no_team_rules", f"The rule set {fixture.rule_set.name} has no [team] table.")
     picked, captained, vice_captained = _rates(fixture)
     odds = (picked / (1 - picked)).astype(np.float32)
-    legality = _Legality(rules, players)
+    legality = Legality(rules, players)
     drawn: list[Lineups] = [np.empty((0, rules.size), np.uint8)]
     barren = 0
     while (wanted := count - sum(map(len, drawn))) > 0:
@@ -60,37 +58,3 @@ def _rates(fixture: Fixture) -> NDArray[np.float64]:
         rates.append((picked, player.captain_pct or star, player.vice_captain_pct or star))
     shares: NDArray[np.float64] = np.array(rates).T.clip(0.05, 97) / 100
     return shares
-
-
-class _Legality:
-    """Asks the real formation check, once for each mix of roles, sides and cost."""
-
-    def __init__(self, rules: TeamRules, players: Sequence[PlayerRow]) -> None:
-        self._rules = rules
-        self._players = players
-        roles, sides = {each.role for each in players}, {each.side for each in players}
-        self._traits = np.array(
-            [
-                [
-                    p.credits,
-                    *(p.role == role for role in roles),
-                    *(p.side == side for side in sides),
-                ]
-                for p in players
-            ],
-            np.float32,
-        )
-        self._known: dict[bytes, bool] = {}
-
-    def of(self, teams: Lineups) -> NDArray[np.bool_]:
-        picked = np.zeros((len(teams), len(self._players)), np.float32)
-        np.put_along_axis(picked, teams, 1, axis=1)
-        mixes, mix_of = distinct_rows((picked @ self._traits).astype(np.int32).view(np.uint8))
-        examples = np.empty(len(mixes), np.int64)
-        examples[mix_of] = np.arange(len(teams))
-        keys = [mix.tobytes() for mix in mixes]
-        for key, example in zip(keys, examples, strict=True):
-            if key not in self._known:
-                picks = [self._players[index] for index in teams[example]]
-                self._known[key] = find_fault(self._rules, picks) is None
-        return np.array([self._known[key] for key in keys])[mix_of]
