@@ -9,7 +9,6 @@ import pytest
 import uvicorn
 
 from matchday.api.application import build
-from matchday.api.protocol import StreamProtocol
 from matchday.api.server import configure
 from matchday.feed.ingestion import ingest
 from matchday.live import streams
@@ -37,7 +36,7 @@ async def server(matchday):
         yield matchday
 
     config = configure(lambda: build(opened), "127.0.0.1", 0)
-    config.http, config.timeout_graceful_shutdown = StreamProtocol, None
+    config.timeout_graceful_shutdown = None
     running = uvicorn.Server(config)
     running.task = asyncio.create_task(running.serve())
     await until(lambda: running.started)
