@@ -11,6 +11,7 @@ from matchday.feed.finality import sign_off
 from matchday.feed.ingestion import ingest
 from matchday.matches.fate import abandon_match
 from matchday.matches.match import load_match
+from matchday.matches.publishing import NewMatch, NewPlayer, publish_match
 from matchday.sports.events import FeedEvent, PlayerStats, Result, TeamSheet, renamed
 from tests.feed.scene import (
     BALLS,
@@ -24,7 +25,7 @@ from tests.feed.scene import (
     theirs,
     two_providers,
 )
-from tests.world import refused
+from tests.world import refused, until
 
 pytestmark = pytest.mark.feed
 
@@ -128,6 +129,23 @@ async def test_team_sheets_can_change_and_be_retracted_until_the_first_ball(worl
     assert (await load_match(resources.core, match.id)).state == "open"
     await ingest(resources, match.id, theirs(BALLS[0]), "second")
     assert (await load_match(resources.core, match.id)).state == "closed"
+
+
+async def test_a_debutant_added_after_the_team_sheet_is_announced(world, worker):
+    resources, match, sheet = world.resources, await world.match(), EVENTS[0]
+    with_him = replace(sheet, players=(*sheet.players[1:], "debutant"))
+    version = await ingest(resources, match.id, sent(with_him))
+    assert version.scorecard.unknown_players == ["debutant"]
+    debutant = NewPlayer("debutant", "Debutant", sheet.side, "BAT", 80)
+    new = NewMatch(match.key, match.title, match.deadline, [debutant])
+    await publish_match(resources, None, new, match.rule_set)
+
+    async def is_announced():
+        return (await load_match(resources.core, match.id)).players[-1].is_announced
+
+    await until(is_announced)
+    scorecard = (await latest(world, match)).scorecard
+    assert (scorecard.unknown_players, "debutant" in scorecard.points) == ([], True)
 
 
 async def test_the_audit_finds_points_that_the_log_does_not_give(world):
