@@ -1,0 +1,234 @@
+"""A Dask cluster, to which work goes while it answers. Otherwise the work is done here.
+
+Tasks are pure functions of what is stored. So Dask may run one twice, after losing a worker, and we
+may give up on the cluster at any moment and start again in this process.
+"""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module, metadata
+from importlib.util import find_spec
+from typing import Any, Generic, NewType, TypeVar
+
+from matchday.engine.errors import Conflict, Invalid, MatchdayError, Unavailable
+
+Result = TypeVar("Result")
+Remote = NewType("Remote", object)  # A task's result, on the worker that made it: a Dask future.
+
+CONNECT_SECONDS = 3
+ANSWER_SECONDS = 10  # A scheduler that is silent for this long is taken for lost.
+CHECK_SECONDS = 1
+SWEEP_SECONDS = 15
+IDLE_SECONDS = 3_600  # Longer than the break between innings.
+PATIENCE_SECONDS = 900  # Half of a stage's time, which leaves the other half for doing it here.
+
+log = logging.getLogger(__name__)
+
+
+def require_dask(user: str) -> None:
+    if find_spec("distributed") is None:
+        raise Invalid(
+            "extra_missing", f"{user} needs Dask. Install it with: pip install 'matchday[cluster]'"
+        )
+
+
+@cache
+def _release() -> str:
+    return metadata.version("matchday")
+
+
+class Call(Generic[Result]):
+    """A function with its first arguments. Dask shows and logs a task's arguments, and ours hold
+    the passwords of databases and of the store. All that it can see of a call is its name.
+    """
+
+    def __init__(self, function: Callable[..., Result], *arguments: object) -> None:
+        self.__name__ = function.__name__
+        self._function = function
+        self._arguments = arguments
+        self._release = _release()
+
+    def __repr__(self) -> str:
+        return self.__name__
+
+    def __call__(self, *inputs: object) -> Result:
+        if self._release != _release():
+            raise Conflict(
+                "release_differs", f"A Dask worker runs Matchday {_release()}, not {self._release}."
+            )
+        return self._function(*inputs, *self._arguments)
+
+
+@dataclass
+class _Resident:
+    results: list[Remote]
+    is_over: Callable[[], Awaitable[bool]]
+    used_at: float = 0
+
+
+class Session:
+    """One connection to the scheduler. A result stays on its worker while we refer to it."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self.residents: dict[str, _Resident] = {}
+
+    def start(
+        self, calls: Iterable[Call[Any]], inputs: Sequence[Remote] = (), name: str | None = None
+    ) -> list[Remote]:
+        """With `inputs`, each call runs where its own is, and gets it as its first argument."""
+        name = name or secrets.token_hex(8)
+        return [
+            self.client.submit(call, *inputs[n : n + 1], key=(f"{call}-{name}", n))
+            for n, call in enumerate(calls)
+        ]
+
+    def keep(
+        self, name: str, calls: Iterable[Call[Any]], is_over: Callable[[], Awaitable[bool]]
+    ) -> list[Remote]:
+        """Results that stay resident. Processes that ask by the same name share one copy."""
+        if name not in self.residents:
+            self.residents[name] = _Resident(self.start(calls, name=name), is_over)
+        self.residents[name].used_at = time.monotonic()
+        return self.residents[name].results
+
+    async def run(self, calls: Iterable[Call[Result]], inputs: Sequence[Remote]) -> list[Result]:
+        """For small results, which come back in one message."""
+        return list(await self.client.gather(self.start(calls, inputs)))
+
+    async def fetch(
+        self, calls: Iterable[Call[Result]], inputs: Sequence[Remote] = ()
+    ) -> list[Result]:
+        """For large results. They pass through the scheduler, so do so one at a time."""
+        waiting = self.start(calls, inputs)
+        return [await self.client.gather(waiting.pop(0)) for _ in range(len(waiting))]
+
+    async def sweep(self) -> None:
+        for name, resident in list(self.residents.items()):
+            idle_seconds = time.monotonic() - resident.used_at
+            if idle_seconds > IDLE_SECONDS or (
+                idle_seconds > SWEEP_SECONDS and await resident.is_over()
+            ):
+                self.residents.pop(name, None)
+
+    def forget_failures(self) -> None:
+        """A failed result would fail every task that uses it, for as long as it is kept."""
+        for name, resident in list(self.residents.items()):
+            results: list[Any] = resident.results
+            if any(each.status in ("error", "cancelled") for each in results):
+                del self.residents[name]
+
+
+class Cluster:
+    """Connects on first use. With no address, all work is done here."""
+
+    def __init__(self, address: str | None) -> None:
+        if address:
+            require_dask("MATCHDAY_DASK_SCHEDULER")
+        self._address = address
+        self._session: Session | None = None  # While the scheduler answers and has workers.
+        self._trouble: str | None = None
+        self._contacted = asyncio.Event()
+        self._tending: asyncio.Task[None] | None = None
+        # By kind of work: how often the cluster did it, and how often it should have.
+        self.done: Counter[str] = Counter()
+        self.fallbacks: Counter[str] = Counter()
+
+    async def __aenter__(self) -> "Cluster":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._tending:
+            self._tending.cancel()
+            await asyncio.wait([self._tending])
+
+    async def attempt(
+        self,
+        kind: str,
+        there: Callable[[Session], Awaitable[Result]],
+        here: Callable[[], Awaitable[Result]],
+        patience_seconds: float = PATIENCE_SECONDS,
+    ) -> Result:
+        """Both ways give the same result. A failure that is the work's own recurs in `here`."""
+        if not self._address:
+            return await here()
+        self._tending = self._tending or asyncio.create_task(self._tend())
+        await self._contacted.wait()
+        if (session := self._session) and session.client.status == "running":
+            try:
+                result = await self._watch(session, there, patience_seconds)
+            except Exception as error:
+                log.warning("Dask failed at %s, which is done here instead: %r", kind, error)
+                session.forget_failures()
+            else:
+                self.done[kind] += 1
+                return result
+        self.fallbacks[kind] += 1
+        return await here()
+
+    async def _watch(
+        self, session: Session, work: Callable[[Session], Awaitable[Result]], seconds: float
+    ) -> Result:
+        """Dask itself would wait for ever for a worker to appear."""
+        working = asyncio.ensure_future(work(session))
+        give_up_at = time.monotonic() + seconds
+        try:
+            while not (await asyncio.wait([working], timeout=CHECK_SECONDS))[0]:
+                if self._session is not session or time.monotonic() > give_up_at:
+                    break
+            if not working.done() or working.cancelled():
+                raise Unavailable("dask_unavailable", self._trouble or "It gave no result in time.")
+            return working.result()
+        finally:
+            working.cancel()
+
+    async def _tend(self) -> None:
+        """Connecting is done on the side, so that no ball waits for a scheduler that is down."""
+        while True:
+            try:
+                await self._stay_connected()
+            except Exception as error:
+                self._note(None, f"Its scheduler does not answer: {error!r}")
+            await asyncio.sleep(CHECK_SECONDS)
+
+    async def _stay_connected(self) -> None:
+        distributed = await asyncio.to_thread(import_module, "distributed")
+        client = distributed.Client(
+            self._address, timeout=CONNECT_SECONDS, asynchronous=True, set_as_default=False
+        )
+        session, swept_at = Session(client), time.monotonic()
+        try:
+            await asyncio.wait_for(client, ANSWER_SECONDS)
+            stream = client.scheduler_comm
+            # A client that has reconnected by itself has lost its results: start afresh.
+            while client.status == "running" and client.scheduler_comm is stream:
+                if await asyncio.wait_for(client.nthreads(), ANSWER_SECONDS):
+                    self._note(session, None)
+                else:
+                    self._note(None, "It has no workers.")
+                if time.monotonic() - swept_at > SWEEP_SECONDS:
+                    swept_at = time.monotonic()
+                    with suppress(MatchdayError):  # A database is down. The next sweep will do.
+                        await session.sweep()
+                await asyncio.sleep(CHECK_SECONDS)
+            raise ConnectionResetError
+        finally:
+            self._session = None
+            session.residents.clear()
+            with suppress(Exception):
+                await asyncio.wait_for(client.close(), CONNECT_SECONDS)
+
+    def _note(self, session: Session | None, trouble: str | None) -> None:
+        if trouble and trouble != self._trouble:
+            log.warning("Work is done here instead of on Dask at %s. %s", self._address, trouble)
+        elif self._trouble and not trouble:
+            log.info("Work goes to Dask at %s again.", self._address)
+        self._session, self._trouble = session, trouble
+        self._contacted.set()
