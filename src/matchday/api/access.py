@@ -1,22 +1,21 @@
-"""Who may call what. Every route states its rule in `opt`, and one without a rule fails."""
+"""Who may call what, by bearer token."""
 
-from typing import Any
-
-from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 
-from matchday.app.matchday import Matchday
-from matchday.users.people import Role, require_role
+from matchday.app.calls import PUBLIC, SIGNED_IN, Call, address, caller, engine, staff
+from matchday.users.people import require_role
 
-Call = ASGIConnection[Any, Any, Any, Any]
-
-PUBLIC = {"access": "public"}
-SIGNED_IN = {"access": "signed in"}
-
-
-def staff(*roles: Role) -> dict[str, Any]:
-    """Any one of these roles. An admin has them all."""
-    return {"access": roles}
+__all__ = [
+    "PUBLIC",
+    "SIGNED_IN",
+    "Call",
+    "address",
+    "authorization",
+    "caller",
+    "engine",
+    "guard",
+    "staff",
+]
 
 
 async def guard(call: Call, handler: BaseRouteHandler) -> None:
@@ -28,19 +27,5 @@ async def guard(call: Call, handler: BaseRouteHandler) -> None:
         call.scope["user"] = user_id
 
 
-def engine(call: Call) -> Matchday:
-    matchday: Matchday = call.app.state.matchday
-    return matchday
-
-
-def caller(call: Call) -> int:
-    user_id: int = call.scope["user"]
-    return user_id
-
-
 def authorization(call: Call) -> bytes:
     return call.headers.get("authorization", "").encode("latin-1")
-
-
-def address(call: Call) -> str:
-    return call.client.host if call.client else ""

@@ -7,11 +7,11 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from importlib.metadata import version
 
 from litestar import Litestar, Router
-from litestar.datastructures import MutableScopeHeaders
+from litestar.datastructures import MutableScopeHeaders, State
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
-from litestar.types import Message, Scope
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from matchday.api import access, problems, routes
 from matchday.api.gallery import Gallery
@@ -21,7 +21,13 @@ from matchday.app.matchday import Matchday
 MAX_BODY_BYTES = 4 << 20  # A whole Test match's events, several times over.
 
 
-def build(opening: Callable[[], AbstractAsyncContextManager[Matchday]]) -> Rush:
+# Builds the application for every path outside the API, given the state that holds `matchday`.
+Pages = Callable[[State], ASGIApp]
+
+
+def build(
+    opening: Callable[[], AbstractAsyncContextManager[Matchday]], pages: Pages | None = None
+) -> Rush:
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         async with opening() as app.state.matchday:
@@ -52,7 +58,20 @@ def build(opening: Callable[[], AbstractAsyncContextManager[Matchday]]) -> Rush:
             security=[{"token": []}],
         ),
     )
-    return Rush(Gallery(framework))
+    return Rush(Gallery(_Beside(framework, pages(framework.state)) if pages else framework))
+
+
+class _Beside:
+    """Gives the pages whatever is outside the API's paths."""
+
+    def __init__(self, api: Litestar, pages: ASGIApp) -> None:
+        self._api, self._pages = api, pages
+        self.state = api.state
+        self._roots = {route.path.split("/")[1] for route in api.routes}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_page = "path" in scope and scope["path"][1:].partition("/")[0] not in self._roots
+        await (self._pages if is_page else self._api)(scope, receive, send)
 
 
 async def _private_unless_stated(message: Message, _: Scope) -> None:

@@ -1,19 +1,18 @@
 """The parameters and shapes that many routes share."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Generic, TypeVar, cast
+from typing import Annotated, Generic, TypeVar, cast
 
-import litestar
 import msgspec
-from litestar.params import HeaderParameter, PathParameter, QueryParameter
+from litestar.params import HeaderParameter, QueryParameter
 
-from matchday.contests.templates import MAX_CONTESTS, MAX_ID
+from matchday.app.calls import Id as Id
+from matchday.app.calls import Number as Number
+from matchday.app.calls import Request as Request
+from matchday.contests.templates import MAX_ID
 
 Item = TypeVar("Item")
 
-Request = litestar.Request[Any, Any, Any]
-Id = Annotated[int, PathParameter(ge=1, le=MAX_ID)]
-Number = Annotated[int, PathParameter(ge=1, le=MAX_CONTESTS)]
 Limit = Annotated[int, QueryParameter(ge=1, le=100)]
 IdCursor = Annotated[
     int | None, QueryParameter(ge=0, le=MAX_ID, description="The last page's `next_cursor`.")

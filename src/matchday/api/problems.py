@@ -1,14 +1,13 @@
 """The one place that renders errors, as RFC 9457 problems."""
 
-import logging
 from http import HTTPStatus
 from typing import Any
 
 import msgspec
 from litestar import Request, Response
-from litestar.exceptions import HTTPException, ValidationException
 
-from matchday.engine.errors import Breach, MatchdayError
+from matchday.app.problems import Problem
+from matchday.app.problems import problem_of as problem_of
 
 MEDIA_TYPE = "application/problem+json"
 EXTRA_HEADERS = {
@@ -16,31 +15,6 @@ EXTRA_HEADERS = {
     HTTPStatus.TOO_MANY_REQUESTS: {"retry-after": "5"},
     HTTPStatus.SERVICE_UNAVAILABLE: {"retry-after": "1"},
 }
-
-log = logging.getLogger(__name__)
-
-
-class Problem(msgspec.Struct, frozen=True):
-    title: str
-    status: int
-    code: str  # Stable: programs branch on this, and show `detail` to people.
-    detail: str
-
-
-def problem_of(error: Exception) -> Problem:
-    if isinstance(error, MatchdayError) and not isinstance(error, Breach):
-        status, code, detail = error.status, error.code, error.detail
-    elif isinstance(error, ValidationException):
-        faults = error.extra if isinstance(error.extra, list) else []
-        causes = "; ".join(f"{fault.get('key')}: {fault.get('message')}" for fault in faults)
-        status, code, detail = error.status_code, "bad_request", causes or error.detail
-    elif isinstance(error, HTTPException) and error.status_code < 500:
-        status, detail = error.status_code, error.detail
-        code = "too_large" if status == 413 else HTTPStatus(status).name.lower()
-    else:
-        log.error("A request failed", exc_info=error)
-        status, code, detail = 500, "internal_error", "Something went wrong. It has been logged."
-    return Problem(HTTPStatus(status).phrase, status, code, detail)
 
 
 def headers_of(problem: Problem) -> dict[str, str]:

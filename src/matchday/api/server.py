@@ -10,7 +10,7 @@ from functools import partial
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from matchday.api.application import build
+from matchday.api.application import Pages, build
 from matchday.api.protocol import Protocol
 from matchday.api.rush import Rush
 from matchday.app.matchday import Matchday, open_matchday
@@ -43,17 +43,19 @@ def configure(application: object, host: str, port: int, processes: int = 1) -> 
     )
 
 
-def serve(settings: Settings, host: str, port: int, processes: int) -> None:
+def serve(
+    settings: Settings, host: str, port: int, processes: int, pages: Pages | None = None
+) -> None:
     # Uvicorn drains on SIGTERM and then raises it again. That must unwind, so the worker stops too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    config = configure(partial(_application, settings), host, port, processes)
+    config = configure(partial(_application, settings, pages), host, port, processes)
     if processes == 1:
         uvicorn.Server(config).run()
     else:
         Multiprocess(config, sockets=[config.bind_socket()]).run()
 
 
-def _application(settings: Settings) -> Rush:
+def _application(settings: Settings, pages: Pages | None) -> Rush:
     @asynccontextmanager
     async def opening() -> AsyncIterator[Matchday]:
         async with open_matchday(settings) as matchday:
@@ -62,4 +64,4 @@ def _application(settings: Settings) -> Rush:
             yield matchday
 
     start_process()
-    return build(opening)
+    return build(opening, pages)

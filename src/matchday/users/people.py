@@ -117,7 +117,11 @@ async def set_roles(
 
 async def require_role(core: Reader, user_id: int, roles: Collection[Role]) -> None:
     """Roles are read on every call, so taking one away works at once."""
-    if {Role.admin, *roles}.isdisjoint((await get_user(core, user_id)).roles):
+    check_role(await get_user(core, user_id), roles)
+
+
+def check_role(user: User, roles: Collection[Role]) -> None:
+    if {Role.admin, *roles}.isdisjoint(user.roles):
         raise Forbidden("role_needed", f"This needs the role {' or '.join(roles)}.")
 
 

@@ -23,7 +23,7 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Also run jobs, in a process of their own.")] = True,
     data_dir: DataDirOption = None,
 ) -> None:
-    """Run everything on one machine: the API, a worker, and any server that has no URL."""
+    """Run everything on one machine: the API, the pages, a worker and any server with no URL."""
     import asyncio
 
     from matchday.api import server
@@ -31,6 +31,7 @@ def serve(
     from matchday.infra import schema
     from matchday.infra.resources import open_resources
     from matchday.infra.settings import Settings, load_settings
+    from matchday.web.site import build_pages
 
     async def prepare(settings: Settings) -> None:
         if load_settings().database_url is None:  # The private databases need no set-up.
@@ -42,7 +43,7 @@ def serve(
         asyncio.run(prepare(settings))
         with worker_beside(settings) if worker else nullcontext():
             note(f"Serving on http://{host}:{port}. Press Ctrl-C to stop.")
-            server.serve(settings, host, port, processes)
+            server.serve(settings, host, port, processes, build_pages)
 
 
 @app.command()

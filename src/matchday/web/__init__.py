@@ -1,0 +1,1 @@
+"""The player app and the staff console: pages rendered on the server."""

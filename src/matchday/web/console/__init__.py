@@ -1,0 +1,1 @@
+"""The staff console, under /console. Each module's `routes` is found automatically."""

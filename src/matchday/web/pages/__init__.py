@@ -1,0 +1,1 @@
+"""The player app. Each module here has a list of `routes`, which is found automatically."""

@@ -1,0 +1,52 @@
+"""Signing up, in and out."""
+
+from datetime import UTC, datetime
+
+from litestar import get, post
+
+from matchday.app.calls import PUBLIC, SIGNED_IN, Request, address, engine
+from matchday.users import passwords
+from matchday.users.tokens import Session
+from matchday.web.forms import form_of
+from matchday.web.replies import Reply, go, local, page
+from matchday.web.visits import SESSION, set_cookie, visit_of
+
+
+@get(["/sign-in", "/sign-up"], opt=PUBLIC)
+async def show_door(request: Request) -> Reply:
+    onward = local(request.query_params.get("next"))
+    if visit_of(request).user:
+        return go(request, onward)
+    is_new = request.url.path == "/sign-up"
+    return page(request, "account/door.html", is_new=is_new, onward=onward, rules=passwords)
+
+
+@post(["/sign-in", "/sign-up"], opt=PUBLIC)
+async def enter(request: Request) -> Reply:
+    form, matchday = await form_of(request), engine(request)
+    prove = passwords.sign_up if request.url.path == "/sign-up" else passwords.sign_in
+    name, password = form.text("name"), form.secret("password")
+    _keep(
+        request, await prove(matchday.resources, matchday.tokens, name, password, address(request))
+    )
+    return go(request, form.text("next"))
+
+
+@post("/sign-out", opt=SIGNED_IN)
+async def sign_out(request: Request) -> Reply:
+    await engine(request).tokens.revoke(visit_of(request).secret.encode())
+    set_cookie(request, SESSION, "")
+    return go(request, "/", "You have signed out.")
+
+
+@get("/account", opt=SIGNED_IN)
+async def show_account(request: Request) -> Reply:
+    return page(request, "account/account.html")
+
+
+def _keep(request: Request, session: Session) -> None:
+    life = session.expires_at - datetime.now(UTC)
+    set_cookie(request, SESSION, session.token, int(life.total_seconds()))
+
+
+routes = [show_account, show_door, enter, sign_out]
