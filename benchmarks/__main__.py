@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.result import Result
 
-NAMES = ["join", "live", "ranks", "gameweek", "reads"]
+NAMES = ["join", "live", "ranks", "seal", "payout", "gameweek", "reads", "edits"]
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The usual design: FastAPI, a DECRBY in Valkey, and one transaction per join.
+"""The usual design: FastAPI, with a DECRBY and a transaction per join, and an upsert per edit.
 
 It writes the product's own tables, so the audit checks its answers too. It has no deadline barrier,
 entry caps, limits or events, all of which would slow it.
@@ -19,6 +19,8 @@ from pydantic import BaseModel
 
 from matchday.infra.locations import shards
 from matchday.infra.settings import load_settings
+from matchday.matches.match import load_match
+from matchday.teams import picks
 
 POOL_SIZE = 20
 FIRST_ID = 1 << 50  # Clear of the product's entry ids.
@@ -33,6 +35,13 @@ class Wish(BaseModel):
 
 class Join(BaseModel):
     entries: list[Wish]
+
+
+class Picks(BaseModel):
+    players: list[str]
+    captain: str
+    vice_captain: str
+    backups: list[str] = []
 
 
 async def _no_reset(_: object) -> None:
@@ -50,6 +59,8 @@ async def lifespan(_: FastAPI) -> AsyncIterator[None]:
             "SELECT t.id, offer, deadline FROM templates t JOIN matches m ON m.id = match_id"
         )
     }
+    match_ids = [row["id"] for row in await core.fetch("SELECT id FROM matches")]
+    state["matches"] = {each: await load_match(core, each) for each in match_ids}
     await core.close()
     state["valkey"] = redis.Redis.from_url(settings.valkey_url or "", max_connections=1000)
     for template_id, offer in state["offers"].items():
@@ -130,3 +141,20 @@ async def join(
         await state["valkey"].incrby(counter, 1)
         raise
     return Response(body, 201, media_type="application/json")
+
+
+@app.put("/v1/matches/{match_id}/teams/{number}", status_code=204)
+async def save_team(
+    match_id: int, number: int, data: Picks, authorization: Annotated[str, Header()]
+) -> None:
+    user_id, match = user_of(authorization), state["matches"][match_id]
+    if time.time() > match.deadline.timestamp():
+        raise HTTPException(409, "The deadline has passed.")
+    chosen = picks.Picks(data.players, data.captain, data.vice_captain, data.backups)
+    await state["pool"].execute(
+        """
+        INSERT INTO teams (match_id, user_id, number, lineup, backups) VALUES ($1, $2, $3, $4, $5)
+        ON CONFLICT (match_id, user_id, number) DO UPDATE SET lineup = $4, backups = $5
+        """,
+        *(match_id, user_id, number, *picks.encode(match, chosen)),
+    )
