@@ -24,7 +24,7 @@ class SeasonPlay:
         self.database, self.reader = resources.season, resources.season_reader
         # What the reader shows may lag, so it shares no cache with what decides.
         deciding, self._showing = Catalogs(), Catalogs()
-        self.squads = Squads(self.database, deciding)
+        self.squads = Squads(resources, deciding)
         self.leagues = Leagues(resources, self.squads)
         self.gameweeks = Gameweeks(resources, deciding)
         self.standings = Standings(self.reader, self._showing)

@@ -33,7 +33,7 @@ class Reward(msgspec.Struct, frozen=True):
     user_id: int
     rank: int | None  # None once a correction has taken the manager out of the paid places.
     amount: int
-    paid: int  # More than `amount` is an overpayment.
+    paid: int  # More than `amount` is an overpayment. Less, after the run, is cash withheld.
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,17 @@ class Rewarding:
             users = users_of.get(shard, [])
             for start in range(0, len(users), BATCH):
                 batch = {user_id: owed[user_id] for user_id in users[start : start + BATCH]}
-                paid.update(await top_up(shard, scope(*key), run.id, currency, batch, **about))
+                paid.update(
+                    await top_up(
+                        self.resources.settings,
+                        shard,
+                        scope(*key),
+                        run.id,
+                        currency,
+                        batch,
+                        **about,
+                    )
+                )
 
         await self.resources.on_every_shard(pay_shard)
 
@@ -135,10 +145,12 @@ class Rewarding:
                 *([row[column] for row in rows] for column in range(3)),
                 [paid[user_id] for user_id in owed],
             )
-            if over := {user: paid[user] - owed[user] for user in owed if paid[user] > owed[user]}:
-                excess = {"user_id": list(over), "amount": list(over.values())}
-                event = outbox.publishing("reward.overpaid", **excess, currency=currency, **about)
-                await write(connection, event)
+            for topic, sign in (("reward.overpaid", 1), ("reward.withheld", -1)):
+                gaps = {user: sign * (paid[user] - owed[user]) for user in owed}
+                if users := [user for user, gap in gaps.items() if gap > 0]:
+                    columns = {"user_id": users, "amount": [gaps[user] for user in users]}
+                    event = outbox.publishing(topic, **columns, currency=currency, **about)
+                    await write(connection, event)
 
         return record
 

@@ -15,13 +15,15 @@ from matchday.engine.season.transfers import Week, open_week
 from matchday.infra import answers, barrier, outbox
 from matchday.infra.answers import Answer, Ask
 from matchday.infra.batching import Batcher
-from matchday.infra.database import Connection, Database
+from matchday.infra.database import Connection
+from matchday.infra.resources import Resources
 from matchday.infra.statements import Statement, read, write
 from matchday.season import actions, deadlines
 from matchday.season.actions import Action, Enter, MakeTransfers, Squad
 from matchday.season.catalog import Catalog, Catalogs, scope
 from matchday.season.managers import history_of, manager_of, not_entered, stored_weeks
 from matchday.season.seasons import as_json, checked_name
+from matchday.wallet.restrictions import Restrictions, reading
 
 
 class _Request(NamedTuple):
@@ -30,8 +32,9 @@ class _Request(NamedTuple):
 
 
 class Squads:
-    def __init__(self, database: Database, catalogs: Catalogs) -> None:
-        self._database = database
+    def __init__(self, resources: Resources, catalogs: Catalogs) -> None:
+        self._resources = resources
+        self._database = resources.season
         self._catalogs = catalogs
         self.batcher: Batcher[tuple[int, int], _Request, bytes] = Batcher(self._act_together)
 
@@ -55,10 +58,20 @@ class Squads:
         await deadlines.close_due(self._database, season_id)
         return await self._catalogs.get(self._database, season_id)
 
+    async def _restrictions(self, user_ids: list[int], currency: str) -> Restrictions:
+        """A time-out stops season play too, and cash rewards are only for those eligible."""
+        found = []
+        for shard, users in self._resources.by_shard(user_ids).items():
+            async with shard.connection() as connection:
+                found += (await read(connection, reading(users, [currency])))[0] or []
+        return Restrictions(self._resources.settings, found)
+
     async def _act_together(self, lane: tuple[int, int], requests: list[_Request]) -> list[Answer]:
         season_id, gameweek = lane
-        (await self.current(season_id)).gameweek(gameweek)
+        catalog = await self.current(season_id)
+        catalog.gameweek(gameweek)
         asks = [request.ask for request in requests]
+        restricted = await self._restrictions([ask.user_id for ask in asks], catalog.currency)
         async with barrier.shared(self._database, scope(*lane)) as connection:
             count = 0
             if any(isinstance(request.action, Enter) for request in requests):
@@ -76,6 +89,7 @@ class Squads:
                 user_id, action = asks[index].user_id, requests[index].action
                 manager = managers.get(user_id, 0)
                 try:
+                    restricted.admit(user_id, catalog.currency)
                     given[index] = shut or batch.decide(user_id, manager, stored[manager], action)
                 except MatchdayError as refusal:
                     given[index] = refusal

@@ -7,22 +7,30 @@ difference. Money is never taken back: the answer shows an overpayment.
 
 from collections.abc import Mapping
 
-from matchday.engine.errors import Breach
+from matchday.engine.errors import Breach, Forbidden
 from matchday.infra import outbox
 from matchday.infra.database import Database
-from matchday.infra.statements import Statement, write
+from matchday.infra.settings.money import COINS, MoneySettings
+from matchday.infra.statements import Statement, read, write
 from matchday.wallet.ledger import Transfer, lock_wallets
+from matchday.wallet.restrictions import Restrictions, reading
 
 # A transfer's reference is the prize, then the number of the instalment in this many bits.
 INSTALMENT_BITS = 16
 
 
 async def top_up(
-    shard: Database, prize: int, run: int, currency: str, owed: Mapping[int, int], **about: object
+    settings: MoneySettings,
+    shard: Database,
+    prize: int,
+    run: int,
+    currency: str,
+    owed: Mapping[int, int],
+    **about: object,
 ) -> dict[int, int]:
     """Bring users up to what they are `owed` of one prize, and give what each has had in all.
 
-    `about` is added to the `reward.paid` events.
+    Cash is withheld from a user who may not play for it now. `about` is added to the events.
     """
     async with shard.transaction() as connection:
         wallets = await lock_wallets(connection, owed.keys())
@@ -42,6 +50,12 @@ async def top_up(
         missing = {
             user: amount - paid[user] for user, amount in owed.items() if amount > paid[user]
         }
+        if currency != COINS:
+            (found,) = await read(connection, reading(list(missing), [currency]))
+            restricted = Restrictions(settings, found)
+            missing = {
+                user: missing[user] for user in missing if _admits(restricted, user, currency)
+            }
         transfers = []
         for user, amount in missing.items():
             reference = (prize << INSTALMENT_BITS) + instalments[user]
@@ -68,6 +82,14 @@ async def top_up(
         )
         await write(connection, wallets.posting(transfers), noting, events if missing else None)
     return paid
+
+
+def _admits(restricted: Restrictions, user_id: int, currency: str) -> bool:
+    try:
+        restricted.admit(user_id, currency)
+    except Forbidden:
+        return False
+    return True
 
 
 def _refuse_older(run: int, newest: int) -> None:

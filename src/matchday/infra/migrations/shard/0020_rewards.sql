@@ -10,8 +10,7 @@ CREATE TABLE rewards_paid (
     owed bigint NOT NULL CHECK (owed >= 0),
     paid bigint NOT NULL,
     instalments integer NOT NULL,
-    PRIMARY KEY (prize, user_id),
-    CHECK (paid >= owed)
+    PRIMARY KEY (prize, user_id)
 );
 
 -- migrate: rollback
