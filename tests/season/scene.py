@@ -32,11 +32,14 @@ class Scene:
         self.provider = Provider(gameweeks, seed=5)
         self.users = []
 
-    async def open(self, managers=0):
+    async def create(self):
         new = seasons.NewSeason(secrets.token_hex(4), "Test league")
         self.id = await seasons.create_season(
             self.world.resources, None, new, shipped_rule_set(RULES)
         )
+
+    async def open(self, managers=0):
+        await self.create()
         await seasons.set_gameweek_prizes(self.database, None, self.id, PRIZES)
         await seasons.set_season_prizes(self.database, None, self.id, SEASON_PRIZES)
         await self.feed()

@@ -9,20 +9,25 @@ from matchday.infra import barrier, outbox, trail
 from matchday.infra.database import Database
 from matchday.infra.statements import write
 from matchday.season import points
-from matchday.season.catalog import load_catalog, lock_season, revise, scope
+from matchday.season.catalog import GAMEWEEK_BITS, load_catalog, lock_season, revise, scope
 
 
 async def close_due(database: Database, season_id: int | None = None) -> None:
-    """Close every gameweek whose deadline has passed, or one of whose fixtures has kicked off."""
+    """Close every gameweek whose deadline has passed, or one of whose fixtures has kicked off.
+
+    This also finishes a close that was cut short.
+    """
     while due := await database.fetch(
-        """
-        SELECT id, number FROM seasons, LATERAL (
-            SELECT number, deadline FROM gameweeks
+        f"""
+        SELECT id, number FROM seasons CROSS JOIN LATERAL (
+            SELECT number FROM gameweeks
             WHERE season_id = seasons.id AND managers IS NULL ORDER BY number LIMIT 1
-        ) coming
-        WHERE id = coalesce($1, id) AND (deadline <= clock_timestamp() OR EXISTS (
-            SELECT FROM fixtures WHERE season_id = seasons.id AND gameweek = number AND started
-        ))
+        ) coming JOIN gates ON scope = id::bigint << {GAMEWEEK_BITS} | number
+        WHERE id = coalesce($1::bigint, id) AND (
+            deadline <= clock_timestamp() OR closed_at IS NOT NULL OR EXISTS (
+                SELECT FROM fixtures WHERE season_id = seasons.id AND gameweek = number AND started
+            )
+        )
         """,
         season_id,
     ):
@@ -49,22 +54,14 @@ def not_open(gameweek: int, coming: int) -> Conflict:
 
 
 async def _close(database: Database, actor_id: int | None, season_id: int, gameweek: int) -> None:
-    # Brings the deadline forward first, so that the cron finishes a close that is cut short.
-    await database.fetch(
-        """
-        UPDATE gameweeks SET deadline = now()
-        WHERE season_id = $1 AND number = $2 AND deadline > now() AND managers IS NULL
-        """,
-        season_id,
-        gameweek,
-    )
     await barrier.close(database, scope(season_id, gameweek))
     async with database.transaction() as connection:
         await lock_season(connection, season_id)
         managers = await connection.fetchval(
             """
             UPDATE gameweeks
-            SET managers = (SELECT managers FROM manager_counts WHERE season_id = $1)
+            SET deadline = least(deadline, now()),
+                managers = (SELECT managers FROM manager_counts WHERE season_id = $1)
             WHERE season_id = $1 AND number = $2 AND managers IS NULL RETURNING managers
             """,
             season_id,

@@ -17,7 +17,6 @@ from matchday.engine.season.rules import Gameweek
 from matchday.infra import answers, barrier
 from matchday.infra.database import Connection, Reader
 from matchday.infra.resources import Resources
-from matchday.infra.statements import read, write
 from matchday.infra.throttle import throttle
 from matchday.season.catalog import scope
 from matchday.season.managers import manager_of
@@ -66,24 +65,24 @@ class Leagues:
         coming = week.number if (week := catalog.next_gameweek) else max(catalog.gameweeks)
         default = coming if new.kind == "head_to_head" else min(catalog.gameweeks)
         first = catalog.gameweek(new.first_gameweek or default).number
-        async with barrier.shared(self._database, scope(season_id, first)) as connection:
-            await lock_managers(connection, season_id, [user_id])
-            (found,) = await read(connection, answers.stored([ask]))
-            if (replay := answers.replays([ask], found).get(0)) is not None:
-                if isinstance(replay, bytes):
-                    return replay
-                raise replay
+
+        async def found_league() -> League:
+            draft = League(0, season_id, checked_name(new.name), new.kind, first, manager.id, "", 0)
+            await _check_room(connection, draft, manager.id)
             league_id = await connection.fetchval(
                 """
                 INSERT INTO leagues (season_id, owner, first_gameweek, kind, name, code)
                 VALUES ($1, $2, $3, $4, $5, $6) RETURNING id
                 """,
-                *(season_id, manager.id, first, new.kind, checked_name(new.name), _new_code()),
+                *(season_id, manager.id, first, new.kind, draft.name, _new_code()),
             )
-            await _admit(connection, await _load(connection, league_id), manager.id)
-            answer = msgspec.json.encode(await _load(connection, league_id))
-            await write(connection, answers.storing([ask], [answer]))
-        return answer
+            await connection.execute(_ADMIT, league_id, season_id, manager.id)
+            return await _load(connection, league_id)
+
+        async with barrier.shared(self._database, scope(season_id, first)) as connection:
+            await lock_managers(connection, season_id, [user_id])
+            answer = await answers.answer_once(connection, ask, found_league)
+        return answers.given(answer)
 
     async def join(self, user_id: int, season_id: int, code: str) -> League:
         """Joining twice is the same as once."""
@@ -98,7 +97,8 @@ class Leagues:
             raise NotFound("no_such_code", "No league of this season has that invite code.")
         async with self._changing(league_id, user_id) as (connection, league):
             if manager.id not in await members_of(connection, league_id):
-                await _admit(connection, league, manager.id)
+                await _check_room(connection, league, manager.id)
+                await connection.execute(_ADMIT, league_id, season_id, manager.id)
             return await _load(connection, league_id)
 
     async def remove(self, user_id: int, league_id: int, manager: int) -> None:
@@ -110,6 +110,8 @@ class Leagues:
             await _check_seats_open(connection, league)
             query = "DELETE FROM league_members WHERE league_id = $1 AND manager = $2"
             await connection.execute(query, league_id, manager)
+            if own != manager:  # Or he could come straight back.
+                await connection.execute(_NEW_CODE, league_id, own, _new_code())
             if not (left := await members_of(connection, league_id)):
                 await connection.execute("DELETE FROM leagues WHERE id = $1", league_id)
             elif league.owner not in left:
@@ -119,8 +121,7 @@ class Leagues:
     async def change_code(self, user_id: int, league_id: int) -> League:
         """Make the old invite code useless."""
         _, own = await membership(self._database, user_id, league_id)
-        query = "UPDATE leagues SET code = $3 WHERE id = $1 AND owner = $2 RETURNING true"
-        if not await self._database.fetchval(query, league_id, own, _new_code()):
+        if not await self._database.fetchval(_NEW_CODE, league_id, own, _new_code()):
             raise _owner_only()
         return await _load(self._database, league_id)
 
@@ -172,15 +173,13 @@ async def members_of(reader: Reader, league_id: int) -> list[int]:
     return members
 
 
-async def _admit(connection: Connection, league: League, manager: int) -> None:
+async def _check_room(connection: Connection, league: League, manager: int) -> None:
     await _check_seats_open(connection, league)
     if league.members >= (most := MAX_MEMBERS[league.kind]):
         raise Conflict("league_full", f"This league has its {most:,} members.")
     query = "SELECT count(*) FROM league_members WHERE season_id = $1 AND manager = $2"
     if await connection.fetchval(query, league.season_id, manager) >= MAX_LEAGUES_PER_MANAGER:
         raise Conflict("too_many_leagues", f"You can be in {MAX_LEAGUES_PER_MANAGER} leagues.")
-    query = "INSERT INTO league_members VALUES ($1, $2, $3)"
-    await connection.execute(query, league.id, league.season_id, manager)
 
 
 async def _check_seats_open(connection: Connection, league: League) -> None:
@@ -211,6 +210,8 @@ def _owner_only() -> Forbidden:
     return Forbidden("not_owner", "Only the league's owner can do this.")
 
 
+_NEW_CODE = "UPDATE leagues SET code = $3 WHERE id = $1 AND owner = $2 RETURNING true"
+_ADMIT = "INSERT INTO league_members VALUES ($1, $2, $3)"
 _LEAGUES = """
     SELECT id, season_id, name, kind, first_gameweek, owner, code,
         (SELECT count(*) FROM league_members WHERE league_id = id)
