@@ -4,7 +4,7 @@ Lock order: the gate, the season's count of managers, then managers by user id.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -60,7 +60,7 @@ class Squads:
 
     async def _restrictions(self, user_ids: list[int], currency: str) -> Restrictions:
         """A time-out stops season play too, and cash rewards are only for those eligible."""
-        found = []
+        found: list[tuple[Any, ...]] = []
         for shard, users in self._resources.by_shard(user_ids).items():
             async with shard.connection() as connection:
                 found += (await read(connection, reading(users, [currency])))[0] or []
