@@ -47,7 +47,7 @@ class Rush:
 def run(quick: bool, seed: int) -> Result:
     seconds = 3 if quick else 10
     details: dict[str, float | str] = {}
-    with rig.installation(cash={CASH: CashRules(regions=frozenset({"IN"}))}) as settings:
+    with rig.installation(cash={CASH: CashRules.model_validate({"regions": ["IN"]})}) as settings:
         ours, theirs = rig.within(settings, lambda matchday: _prepare(matchday, quick, seed))
         shard_url = locations.shards(settings, 1)[0].url
         with rivalry.ours(settings) as port:

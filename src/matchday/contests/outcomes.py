@@ -11,7 +11,7 @@ from matchday.contests.entries import OutcomeKind
 from matchday.infra import outbox
 from matchday.infra.database import Connection
 from matchday.infra.resources import Resources
-from matchday.infra.statements import write
+from matchday.infra.statements import Statement, write
 from matchday.wallet.ledger import BUCKETS, Transfer, lock_wallets
 
 BATCH_ENTRIES = 5_000  # Bounds how long a join can wait for a wallet that is being paid.
@@ -28,27 +28,16 @@ class Prizes(NamedTuple):
 
 
 async def award(connection: Connection, match_id: int, currency: str, prizes: Prizes) -> None:
+    """The database refuses the whole batch if any of its entries already has an outcome."""
     wallets = await lock_wallets(connection, list(compress(prizes.user_ids, prizes.amounts)))
-    recorded = await connection.fetchval(
+    recording = Statement(
         """
-        WITH recorded AS (
-            INSERT INTO outcomes (match_id, kind, entry_id, amount, score, rank)
-            SELECT $1, 'prize', unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
-                unnest($5::integer[])
-            ON CONFLICT DO NOTHING RETURNING entry_id
-        ) SELECT ARRAY (SELECT entry_id FROM recorded)
+        INSERT INTO outcomes (match_id, kind, entry_id, amount, score, rank)
+        SELECT $1, 'prize', unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
+            unnest($5::integer[])
         """,
-        match_id,
-        prizes.entry_ids,
-        prizes.amounts,
-        prizes.scores,
-        prizes.ranks,
+        (match_id, prizes.entry_ids, prizes.amounts, prizes.scores, prizes.ranks),
     )
-    if not recorded:
-        return
-    if len(recorded) < len(prizes.entry_ids):
-        is_new = list(map(set(recorded).__contains__, prizes.entry_ids))
-        prizes = Prizes(*(list(compress(column, is_new)) for column in prizes))
     transfers = [
         Transfer(user_id, "prize", entry_id, "escrow", "winnings", amount, currency, match_id)
         for entry_id, user_id, amount in zip(*prizes[:3], strict=True)
@@ -63,7 +52,7 @@ async def award(connection: Connection, match_id: int, currency: str, prizes: Pr
         rank=prizes.ranks,
         prize=prizes.amounts,
     )
-    await write(connection, wallets.posting(transfers), event)
+    await write(connection, recording, wallets.posting(transfers), event)
 
 
 async def refund(

@@ -18,16 +18,19 @@ async def pay_batch(shard: Database, plan: Plan, number: int) -> None:
         ((kind, currency, *columns),) = await connection.fetch(
             """
             SELECT kind, currency, entry_ids, user_ids, amounts, scores, ranks FROM plan_batches
-            WHERE plan_id = $1 AND number = $2
+            WHERE plan_id = $1 AND number = $2 FOR NO KEY UPDATE
             """,
             plan.id,
             number,
         )
         rows = outcomes.Prizes(*columns)
-        if kind == "prize":
-            await outcomes.award(connection, plan.match_id, currency, rows)
-        else:
+        if kind != "prize":  # Some of these may have been refunded at the seal.
             await outcomes.refund(connection, plan.match_id, kind, rows.user_ids, rows.entry_ids)
+        # Prizes are paid a whole batch or not at all, so under its lock one entry speaks for it.
+        elif not await connection.fetchval(
+            "SELECT true FROM outcomes WHERE entry_id = $1 AND kind = 'prize'", rows.entry_ids[0]
+        ):
+            await outcomes.award(connection, plan.match_id, currency, rows)
 
 
 async def close_books(resources: Resources, plan: Plan, shard_number: int) -> None:
