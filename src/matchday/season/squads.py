@@ -21,7 +21,7 @@ from matchday.infra.statements import Statement, read, write
 from matchday.season import actions, deadlines
 from matchday.season.actions import Action, Enter, MakeTransfers, Squad
 from matchday.season.catalog import Catalog, Catalogs, scope
-from matchday.season.managers import history_of, manager_of, not_entered, stored_weeks
+from matchday.season.managers import not_entered, stored_weeks
 from matchday.season.seasons import as_json, checked_name
 from matchday.wallet.restrictions import Restrictions, reading
 
@@ -36,27 +36,39 @@ class Squads:
         self._resources = resources
         self._database = resources.season
         self._catalogs = catalogs
-        self.batcher: Batcher[tuple[int, int], _Request, bytes] = Batcher(self._act_together)
+        self._actions: Batcher[tuple[int, int], _Request, bytes] = Batcher(self._act_together)
+        self._reads: Batcher[int, int, Squad] = Batcher(self._read_together)
 
     async def act(self, user_id: int, key: str | None, season_id: int, action: Action) -> bytes:
         """Enter, transfer, pick or play a chip, and answer with the JSON of the `Squad`."""
         ask = answers.ask(user_id, key, type(action).__name__, season_id, action)
         lane = season_id, action.gameweek
-        return await self.batcher.submit(lane, user_id, _Request(ask, action))
+        return await self._actions.submit(lane, user_id, _Request(ask, action))
 
     async def squad(self, user_id: int, season_id: int) -> Squad:
         """A user's own squad for the open gameweek, or as it ended the season."""
-        catalog = await self.current(season_id)
-        manager = await manager_of(self._database, season_id, user_id)
-        number = week.number if (week := catalog.next_gameweek) else max(catalog.gameweeks)
-        history = await history_of(self._database, season_id, manager.id, number)
-        standing = open_week(catalog.rules, history, number)
-        return actions.show_squad(catalog, manager.id, history, standing)
+        return await self._reads.submit(season_id, user_id, user_id)
 
     async def current(self, season_id: int) -> Catalog:
         """The catalog, with any gameweek that is due closed, so that nobody waits for a worker."""
         await deadlines.close_due(self._database, season_id)
         return await self._catalogs.get(self._database, season_id)
+
+    async def _read_together(self, season_id: int, users: list[int]) -> list[Squad | MatchdayError]:
+        catalog = await self.current(season_id)
+        number = week.number if (week := catalog.next_gameweek) else max([0, *catalog.gameweeks])
+        rows = await self._database.fetch(
+            "SELECT user_id, id FROM managers WHERE user_id = ANY ($2) AND season_id = $1",
+            season_id,
+            users,
+        )
+        stored = await stored_weeks(self._database, season_id, [row[1] for row in rows], number)
+        squads = {}
+        for user_id, manager in rows:
+            if history := [unpack(*each) for each in stored[manager]]:
+                standing = open_week(catalog.rules, history, number)
+                squads[user_id] = actions.show_squad(catalog, manager, history, standing)
+        return [squads.get(user_id) or not_entered() for user_id in users]
 
     async def _restrictions(self, user_ids: list[int], currency: str) -> Restrictions:
         """A time-out stops season play too, and cash rewards are only for those eligible."""

@@ -15,7 +15,7 @@ from matchday.engine.errors import Invalid, TooLarge
 from matchday.engine.season.leagues import Period
 from matchday.engine.season.rules import Gameweek as GameweekNumber
 from matchday.engine.season.squads import MAX_PLAYER_ID, MAX_PRICE
-from matchday.sports.files import MEGABYTE
+from matchday.sports.files import MEGABYTE, explain
 from matchday.sports.football_stats import ASSISTANT_MANAGER_TYPE, ROLE_OF_TYPE
 from matchday.sports.payload import Name
 
@@ -196,7 +196,8 @@ def decode_reply(content: bytes | str, layout: type[Reply], name: str) -> Reply:
     try:
         return msgspec.json.decode(content, type=layout)
     except msgspec.ValidationError as error:
-        raise Invalid("feed_malformed", f"This is not an FPL {name} reply: {error}.") from None
+        cause = explain(error)
+        raise Invalid("feed_malformed", f"This is not an FPL {name} reply: {cause}.") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Invalid("feed_malformed", f"The {name} reply is not JSON: {error}.") from None
 
