@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from matchday.engine.field import distinct_rows
 from matchday.engine.groups import build_index
-from matchday.engine.histograms import listing, tally
+from matchday.engine.histograms import tally
 from matchday.engine.payouts import Verdict, settle
 from matchday.engine.scores import score_lineups, tariff
 from tests.engine.fields import make_field, plain_scores
@@ -34,9 +34,6 @@ def check_standings(field, points, large_entries):
         assert tied.tolist() == list(map(Counter(scores).get, scores))
         listed = sorted(range(len(scores)), key=lambda row: -scores[row])
         assert (histogram.top_rows - own.start).tolist() == listed[:100]
-        for start in (0, 37, len(scores) // 2, len(scores) - 5, len(scores)):
-            page = listing(histogram, lineups, lineup_scores, start, start + 40)
-            assert page.tolist() == listed[start : start + 40]
 
 
 @settings(max_examples=40)

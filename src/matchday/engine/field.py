@@ -1,7 +1,7 @@
 """A field: a match's entries, frozen, with their teams reduced to distinct lineups."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,7 +32,7 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class Contests:
     """Contests are in order of template and number. Contest `c` holds the rows from `bounds[c]` up
     to `bounds[c + 1]`, earliest entry first.
     """
@@ -41,9 +41,6 @@ class Field:
     templates: NDArray[np.int64]  # Per contest.
     numbers: NDArray[np.int32]
     bounds: NDArray[np.int64]
-    entry_ids: NDArray[np.int64]  # Per row.
-    entry_lineups: NDArray[np.int32]
-    lineups: Lineups
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
@@ -75,6 +72,74 @@ class Field:
 
 
 @dataclass(frozen=True, eq=False)
+class Partition:
+    """A run of a field's rows, with all that is needed to score them.
+
+    Its first and last contests may be split: they have rows in other partitions too.
+    """
+
+    contests: Contests  # Those with a row here, each at its full size.
+    first_contest: int  # In the field.
+    first_row: int
+    entry_lineups: NDArray[np.int32]
+    lineups: Lineups
+
+    @cached_property
+    def bounds(self) -> NDArray[np.int64]:
+        """Of each contest's rows here, counting from the first row."""
+        return np.clip(self.contests.bounds - self.first_row, 0, len(self.entry_lineups))
+
+    @cached_property
+    def is_split(self) -> NDArray[np.bool_]:
+        return np.diff(self.bounds) < self.contests.sizes
+
+    def rows_of(self, contest: int) -> slice:
+        return slice(int(self.bounds[contest]), int(self.bounds[contest + 1]))
+
+    def __sizeof__(self) -> int:
+        """A scheduler asks, to judge whether a task should move or its data."""
+        return self.entry_lineups.nbytes + self.lineups.nbytes
+
+
+@dataclass(frozen=True, eq=False)
+class Field(Contests):
+    entry_ids: NDArray[np.int64]  # Per row.
+    entry_lineups: NDArray[np.int32]
+    lineups: Lineups
+
+    @property
+    def whole(self) -> Partition:
+        """One process takes the field as a single partition, which its kernels slice by thread."""
+        return Partition(self, 0, 0, self.entry_lineups, self.lineups)
+
+
+def cut(
+    contests: Contests, first_row: int, entry_lineups: NDArray[np.int32], lineups: Lineups
+) -> Partition:
+    """The partition of these rows. It shares no memory with the field, and keeps only the lineups
+    that it uses.
+    """
+    first = contests.contest_of(first_row)
+    last = contests.contest_of(first_row + len(entry_lineups) - 1) + 1
+    own = Contests(
+        contests.header,
+        contests.templates[first:last].copy(),
+        contests.numbers[first:last].copy(),
+        contests.bounds[first : last + 1].copy(),
+    )
+    is_used = np.zeros(len(lineups), np.bool_)
+    is_used[entry_lineups] = True
+    renumbered = np.cumsum(is_used, dtype=np.int32) - np.int32(1)
+    return Partition(own, first, first_row, renumbered[entry_lineups], lineups[is_used])
+
+
+def partition_rows(rows: int, size: int) -> list[range]:
+    """The fewest partitions of at most this size, as even as they can be."""
+    count = -(-rows // size)
+    return [range(rows * each // count, rows * (each + 1) // count) for each in range(count)]
+
+
+@dataclass(frozen=True, eq=False)
 class Owners:
     """Whose each row is. This part of a field is never published."""
 
@@ -99,6 +164,17 @@ class Entries:
     numbers: NDArray[np.int32]
     joined_at: NDArray[np.int64]
     picks: NDArray[np.int64]  # The entry's row in the lineups given beside these.
+
+
+def join_entries(parts: Sequence[tuple[Entries, Lineups]]) -> tuple[Entries, Lineups]:
+    """Put together entries that were read apart, each with lineups of their own."""
+    firsts = np.cumsum([0, *(len(lineups) for _, lineups in parts)])
+    columns = [
+        vars(entries) | {"picks": entries.picks + first}
+        for (entries, _), first in zip(parts, firsts, strict=False)
+    ]
+    joined = {name: np.concatenate([each[name] for each in columns]) for name in columns[0]}
+    return Entries(**joined), np.concatenate([lineups for _, lineups in parts])
 
 
 def build_field(header: Header, entries: Entries, picks: Lineups) -> tuple[Field, Owners]:

@@ -3,9 +3,10 @@
 import msgspec
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from matchday.engine.errors import Conflict, Invalid
-from matchday.engine.field import Field, Header, Owners
+from matchday.engine.field import Contests, Field, Header, Lineups, Owners, Partition, cut
 from matchday.engine.partitions import (
     Digest,
     Read,
@@ -14,10 +15,13 @@ from matchday.engine.partitions import (
     get,
     put,
     read_columns,
+    read_rows,
     write_columns,
 )
 
 FORMAT = 1
+
+_ENTRIES = {"entry_id": pa.int64(), "lineup": pa.int32()}
 
 
 class _Versioned(msgspec.Struct):
@@ -68,21 +72,18 @@ def read_manifest(read: Read, field_hash: str) -> Manifest:
 
 
 def read_field(read: Read, manifest: Manifest) -> Field:
-    header = manifest.header
-    if header.rule_set.team is None:
-        raise damaged("The field's rule set has no team rules")
-    templates, numbers, sizes = read_columns(
-        read, manifest.contests, template_id=pa.int64(), number=pa.int32(), entries=pa.int64()
-    )
-    ids, entry_lineups = read_columns(
-        read, manifest.entries, entry_id=pa.int64(), lineup=pa.int32()
-    )
-    (lineups,) = read_columns(read, manifest.lineups, players=pa.binary(header.rule_set.team.size))
-    bounds = np.append(0, np.cumsum(sizes))
-    field = Field(header, templates, numbers, bounds, ids, entry_lineups, lineups)
-    if not _hangs_together(field):
-        raise damaged("The field's contests, entries and lineups do not fit together")
-    return field
+    contests, lineups = _read_contests(read, manifest), _read_lineups(read, manifest)
+    ids, entry_lineups = read_columns(read, manifest.entries, **_ENTRIES)
+    _check_entries(entry_lineups, int(contests.bounds[-1]), lineups)
+    columns = (contests.templates, contests.numbers, contests.bounds, ids, entry_lineups, lineups)
+    return Field(manifest.header, *columns)
+
+
+def read_partition(read: Read, manifest: Manifest, rows: range) -> Partition:
+    contests, lineups = _read_contests(read, manifest), _read_lineups(read, manifest)
+    _ids, entry_lineups = read_rows(read, manifest.entries, rows, **_ENTRIES)
+    _check_entries(entry_lineups, len(rows), lineups)
+    return cut(contests, rows.start, entry_lineups, lineups)
 
 
 def read_owners(read: Read, manifest: Manifest) -> Owners:
@@ -92,19 +93,37 @@ def read_owners(read: Read, manifest: Manifest) -> Owners:
     return Owners(*columns)
 
 
-def _hangs_together(field: Field) -> bool:
-    """The kernels check no bounds, so every index is checked here."""
-    rows = len(field.entry_ids)
-    steps = np.diff(field.templates)
-    return bool(
-        field.bounds[-1] == rows
-        and np.all((field.sizes > 0) & (field.sizes <= rows))
-        and np.all((steps > 0) | ((steps == 0) & (np.diff(field.numbers) > 0)))
-        and np.unique(field.templates).tolist() == sorted(field.header.terms)
-        and np.all(field.sizes <= field.per_contest(lambda terms: terms.spots))
-        and (
-            not rows
-            or 0 <= field.entry_lineups.min() <= field.entry_lineups.max() < len(field.lineups)
-        )
-        and (not field.lineups.size or int(field.lineups.max()) < len(field.header.players) <= 256)
+def _read_contests(read: Read, manifest: Manifest) -> Contests:
+    templates, numbers, sizes = read_columns(
+        read, manifest.contests, template_id=pa.int64(), number=pa.int32(), entries=pa.int64()
     )
+    contests = Contests(manifest.header, templates, numbers, np.append(0, np.cumsum(sizes)))
+    steps = np.diff(templates)
+    _require(
+        np.all((sizes > 0) & (sizes <= contests.bounds[-1]))
+        and np.all(contests.bounds >= 0)
+        and np.all((steps > 0) | ((steps == 0) & (np.diff(numbers) > 0)))
+        and np.unique(templates).tolist() == sorted(manifest.header.terms)
+        and np.all(sizes <= contests.per_contest(lambda terms: terms.spots))
+    )
+    return contests
+
+
+def _read_lineups(read: Read, manifest: Manifest) -> Lineups:
+    header = manifest.header
+    if header.rule_set.team is None:
+        raise damaged("The field's rule set has no team rules")
+    (lineups,) = read_columns(read, manifest.lineups, players=pa.binary(header.rule_set.team.size))
+    _require(not lineups.size or int(lineups.max()) < len(header.players) <= 256)
+    return lineups
+
+
+def _check_entries(entry_lineups: NDArray[np.int32], rows: int, lineups: Lineups) -> None:
+    _require(len(entry_lineups) == rows)
+    _require(not rows or 0 <= entry_lineups.min() <= entry_lineups.max() < len(lineups))
+
+
+def _require(fits: object) -> None:
+    """The kernels check no bounds, so every index is checked as it is read."""
+    if not fits:
+        raise damaged("The field's contests, entries and lineups do not fit together")

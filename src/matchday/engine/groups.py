@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from matchday.engine.field import Field, Lineups, distinct_rows
+from matchday.engine.field import Field, Lineups, Partition, distinct_rows
 from matchday.engine.kernel import kernel
 
 LARGE_ENTRIES = 50_000  # A smaller contest is ranked when it is read, in about a millisecond.
@@ -33,7 +33,7 @@ FIRST_GROUP, FIRST_SET, FIRST_ROW = 0, 1, 2
 class Index:
     """It is derived from the field, and never stored."""
 
-    contests: list[int]
+    contests: list[int]  # By their places in the field.
     bounds: list[int]  # Each contest's stretches.
     stretches: NDArray[np.int64]  # With one more at the end, to mark where the last one stops.
     groups: NDArray[np.uint32]
@@ -43,27 +43,37 @@ class Index:
     set_lowers: NDArray[np.uint32]
     set_uppers: NDArray[np.uint32]
 
+    def __sizeof__(self) -> int:
+        return sum(each.nbytes for each in vars(self).values() if isinstance(each, np.ndarray))
+
 
 def build_index(field: Field, large_entries: int = LARGE_ENTRIES) -> Index:
-    contests = np.flatnonzero(field.sizes >= large_entries).tolist()
-    lineups = field.lineups if contests else field.lineups[:0]
+    return index_partition(field.whole, large_entries)
+
+
+def index_partition(partition: Partition, large_entries: int) -> Index:
+    """A contest is large by its full size, however few of its rows are here."""
+    contests = np.flatnonzero(partition.contests.sizes >= large_entries).tolist()
+    lineups = partition.lineups if contests else partition.lineups[:0]
     sets, lineup_sets = distinct_rows(np.sort(lineups, axis=1))
     middle = sets.shape[1] // 2
     lower_halves, set_lowers = distinct_rows(sets[:, :middle].copy())
     upper_halves, set_uppers = distinct_rows(sets[:, middle:].copy())
 
-    armbands = lineups[:, 0].astype(np.uint16) * len(field.header.players) + lineups[:, 1]
+    players = len(partition.contests.header.players)
+    armbands = lineups[:, 0].astype(np.uint16) * players + lineups[:, 1]
     by_set = np.argsort(lineup_sets)
     positions = np.empty(len(by_set), np.int32)
     positions[by_set] = np.arange(len(by_set))
     lineup_sets, armbands = lineup_sets[by_set], armbands[by_set]
+    del sets, by_set
 
-    rows = np.empty(field.sizes[contests].sum(), np.int32)
+    rows = np.empty(np.diff(partition.bounds)[contests].sum(), np.int32)
     groups = np.empty(len(rows), np.uint32)  # The pages that stay unused are never touched.
     stretches, bounds = [np.zeros((1, 3), np.int64)], [0]
     for contest in contests:
-        own = field.rows_of(contest)
-        keys = _sort_keys(field.entry_lineups, positions, own.start, own.stop)
+        own = partition.rows_of(contest)
+        keys = _sort_keys(partition.entry_lineups, positions, own.start, own.stop)
         keys.sort()
         end = stretches[-1][-1]
         stretches[-1] = stretches[-1][:-1]
@@ -71,8 +81,9 @@ def build_index(field: Field, large_entries: int = LARGE_ENTRIES) -> Index:
             _pack(keys, lineup_sets, armbands, groups, end[FIRST_GROUP], rows, end[FIRST_ROW])
         )
         bounds.append(bounds[-1] + len(stretches[-1]) - 1)
+    rows += partition.first_row
     return Index(
-        contests,
+        [partition.first_contest + contest for contest in contests],
         bounds,
         np.concatenate(stretches),
         groups,

@@ -4,7 +4,8 @@ A ball scores each set of players and each pair of armband holders once. A lineu
 sum of the two, and a rank is a prefix sum of the histogram.
 """
 
-from itertools import chain, pairwise
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,30 @@ class Histogram(NamedTuple):
         bins = len(self.scores) - 1 - self.scores[::-1].searchsorted(scores)
         return self.ahead[bins] + 1, self.ahead[bins + 1] - self.ahead[bins]
 
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        return self.ahead[1:] - self.ahead[:-1]
+
+    @property
+    def top_scores(self) -> NDArray[np.int64]:
+        return self.scores[self.ahead.searchsorted(np.arange(len(self.top_rows)), "right") - 1]
+
+
+def count_scores(scores: Scores) -> Histogram:
+    """A histogram that lists no rows."""
+    distinct, counts = np.unique(scores, return_counts=True)
+    ahead = np.append(0, np.cumsum(counts[::-1]))
+    return Histogram(distinct[::-1].astype(np.int64), ahead, np.empty(0, np.int64))
+
+
+def merge(parts: Iterable[Mapping[int, Histogram]]) -> dict[int, Histogram]:
+    """Histograms add, however a contest's entries were divided among threads or machines."""
+    pieces: dict[int, list[Histogram]] = {}
+    for part in parts:
+        for contest, histogram in part.items():
+            pieces.setdefault(contest, []).append(histogram)
+    return {contest: own[0] if len(own) == 1 else _sum(own) for contest, own in pieces.items()}
+
 
 def tally(index: Index, worth: Scores) -> dict[int, Histogram]:
     """Make every large contest's histogram, by its place in the field."""
@@ -71,42 +96,38 @@ def tally(index: Index, worth: Scores) -> dict[int, Histogram]:
         lambda a, b: _add(lowers, index.set_lowers[a:b], uppers, index.set_uppers[a:b], sets[a:b]),
     )
 
-    def tally_slice(start: int, stop: int) -> list[tuple[int, Tally]]:
-        tallies = []
+    def tally_slice(start: int, stop: int) -> dict[int, Histogram]:
+        tallies = {}
         for contest, (first, last) in zip(index.contests, pairwise(index.bounds), strict=True):
             first, last = max(first, start // STRETCH_GROUPS), min(last, stop // STRETCH_GROUPS)
             if first < last:
                 own = index.stretches[first : last + 1]
-                tallies.append(
-                    (contest, _tally(own, index.groups, index.rows, sets, armbands, bins))
-                )
+                counts, top = _tally(own, index.groups, index.rows, sets, armbands, bins)
+                tallies[contest] = Histogram(*_finish(counts, top, lowest))
         return tallies
 
-    merged: dict[int, Tally] = {}
-    for contest, (counts, top) in chain(*in_slices(index.bounds[-1] * STRETCH_GROUPS, tally_slice)):
-        if contest in merged:  # Histograms add, however the groups were divided.
-            counts, top = counts + merged[contest][0], np.append(top, merged[contest][1])
-        merged[contest] = (counts, top)
-    return {contest: _finish(*tallied, lowest) for contest, tallied in merged.items()}
+    return merge(in_slices(index.bounds[-1] * STRETCH_GROUPS, tally_slice))
 
 
-def listing(
-    histogram: Histogram, entry_lineups: NDArray[np.int32], scores: Scores, start: int, stop: int
-) -> NDArray[np.int64]:
-    """Find the entries listed from `start` up to `stop`, as offsets into a contest's rows."""
-    stop = min(stop, len(entry_lineups))
-    if start >= stop:
-        return np.empty(0, np.int64)
-    first, last = histogram.ahead.searchsorted([start, stop - 1], "right") - 1
-    wanted, ahead = histogram.scores[first : last + 1], histogram.ahead[first : last + 1]
-    return _list(entry_lineups, scores, wanted[::-1].copy(), ahead[::-1] - start, stop - start)
+def _sum(pieces: list[Histogram]) -> Histogram:
+    columns = ((each.scores, each.counts, each.top_rows, each.top_scores) for each in pieces)
+    scores, counts, top_rows, top_scores = map(np.concatenate, zip(*columns, strict=True))
+    order = np.argsort(-scores, kind="stable")  # The quickest way to merge sorted runs.
+    scores, behind = scores[order], np.cumsum(counts[order])
+    is_last = np.append(scores[:-1] != scores[1:], True)
+    best = np.lexsort((top_rows, -top_scores))[:TOP_ENTRIES]
+    return Histogram(scores[is_last], np.append(0, behind[is_last]), top_rows[best])
 
 
-def _finish(counts: NDArray[np.uint32], top: NDArray[np.int64], lowest: int) -> Histogram:
+@kernel
+def _finish(
+    counts: NDArray[np.uint32], top: NDArray[np.int64], lowest: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
     bins = np.flatnonzero(counts)[::-1]
-    best = np.sort(top)[::-1][:TOP_ENTRIES]
-    ahead = np.append(0, np.cumsum(counts[bins], dtype=np.int64))
-    return Histogram(bins + lowest, ahead, LAST_ROW - (best & LAST_ROW))
+    ahead = np.zeros(len(bins) + 1, np.int64)
+    for place in range(len(bins)):
+        ahead[place + 1] = ahead[place] + counts[bins[place]]
+    return bins + lowest, ahead, LAST_ROW - (top[::-1] & LAST_ROW)
 
 
 @kernel
@@ -173,26 +194,3 @@ def _offer(
             best[place - 1] = best[place]
             place += 1
         best[place - 1] = key
-
-
-@kernel
-def _list(
-    entry_lineups: NDArray[np.int32],
-    scores: Scores,
-    wanted: NDArray[np.int64],
-    next_places: NDArray[np.int64],
-    length: int,
-) -> NDArray[np.int64]:
-    listed = np.empty(length, np.int64)
-    found, lowest, highest = 0, wanted[0], wanted[-1]
-    for offset in range(len(entry_lineups)):
-        score = scores[entry_lineups[offset]]
-        if np.uint64(score - lowest) <= np.uint64(highest - lowest):
-            tie = np.searchsorted(wanted, score)
-            if 0 <= next_places[tie] < length:
-                listed[next_places[tie]] = offset
-                found += 1
-                if found == length:
-                    break
-            next_places[tie] += 1
-    return listed

@@ -4,7 +4,10 @@ Writers who race can only write the same bytes to a name, and a reader needs to 
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+import mmap
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 import numpy as np
@@ -54,22 +57,55 @@ def write_columns(write: Write, **columns: NDArray[Any]) -> list[str]:
 
 
 def read_columns(read: Read, names: Sequence[str], **types: pa.DataType) -> list[NDArray[Any]]:
-    """A single partition is not copied. The files may be a stranger's, so are checked in full."""
+    """A single file is not copied. Several are joined on disk and mapped, so that a column costs
+    memory only where it is read, and only while the system has no better use for it.
+    """
     schema = pa.schema(types)
-    tables = [schema.empty_table()] if not names else []
     if len(set(names)) < len(names):
         raise damaged("A partition is listed twice")
-    for name in names:
-        content = get(read, name, ".arrow")
-        try:
-            table = pa.ipc.open_file(content).read_all()
-            table.validate(full=True)
-        except (pa.ArrowException, OSError) as error:
-            raise damaged(f"The file {name}.arrow cannot be read: {error}") from None
-        if table.schema != schema or any(column.null_count for column in table.columns):
-            raise damaged(f"The file {name}.arrow has the wrong columns")
-        tables.append(table)
-    return [to_numpy(column) for column in pa.concat_tables(tables).columns]
+    empty = [to_numpy(column) for column in schema.empty_table().columns]
+    if len(names) <= 1:
+        return _read_file(read, names[0], schema) if names else empty
+    return _join(empty, (_read_file(read, name, schema) for name in names))
+
+
+def read_rows(
+    read: Read, names: Sequence[str], rows: range, **types: pa.DataType
+) -> list[NDArray[Any]]:
+    """Some rows of the columns, from only the files that hold them."""
+    first, offset = divmod(rows.start, PARTITION_ROWS)
+    columns = read_columns(read, names[first : (rows.stop - 1) // PARTITION_ROWS + 1], **types)
+    return [column[offset : offset + len(rows)] for column in columns]
+
+
+def _read_file(read: Read, name: str, schema: pa.Schema) -> list[NDArray[Any]]:
+    """The file may be a stranger's, so is checked in full."""
+    content = get(read, name, ".arrow")
+    try:
+        table = pa.ipc.open_file(content).read_all()
+        table.validate(full=True)
+    except (pa.ArrowException, OSError) as error:
+        raise damaged(f"The file {name}.arrow cannot be read: {error}") from None
+    if table.schema != schema or any(column.null_count for column in table.columns):
+        raise damaged(f"The file {name}.arrow has the wrong columns")
+    if not len(table):
+        raise damaged(f"The file {name}.arrow has no rows")
+    return [to_numpy(column) for column in table.columns]
+
+
+def _join(empty: list[NDArray[Any]], parts: Iterable[list[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """The files have no names, so they go when their columns do, or the process."""
+    with ExitStack() as stack:
+        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in empty]
+        for columns in parts:
+            for file, column in zip(files, columns, strict=True):
+                file.write(column.data)
+                file.flush()
+        mapped = [mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) for file in files]
+    return [
+        np.frombuffer(content, like.dtype).reshape(-1, *like.shape[1:])
+        for content, like in zip(mapped, empty, strict=True)
+    ]
 
 
 def to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:

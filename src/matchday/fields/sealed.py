@@ -51,8 +51,7 @@ async def store_field(resources: Resources, field: Field, owners: Owners) -> str
     """Return the field's hash, once all its files are durable."""
 
     def write(name: str, content: pa.Buffer) -> None:
-        with resources.store.create(f"fields/{field.header.match_id}/{name}") as file:
-            file.write(content)
+        resources.store.write(f"fields/{field.header.match_id}/{name}", content)
 
     return await asyncio.to_thread(field_files.write_field, write, field, owners)
 

@@ -77,7 +77,7 @@ class Sealing:
             return await overfill.plan_moves(shards, match_id, over, templates, scratch, 1)
 
     async def _write_field(self, run: Run, _: int) -> Record:
-        field, owners = await read_field(self._resources, run.subject)
+        field, owners = await read_field(self._resources, run.subject, on_cluster=True)
         field_hash = await store_field(self._resources, field, owners)
 
         async def publish(connection: Connection) -> None:

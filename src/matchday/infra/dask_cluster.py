@@ -91,11 +91,14 @@ class Session:
         ]
 
     def keep(
-        self, name: str, calls: Iterable[Call[Any]], is_over: Callable[[], Awaitable[bool]]
+        self,
+        name: str,
+        calls: Callable[[], Iterable[Call[Any]]],
+        is_over: Callable[[], Awaitable[bool]],
     ) -> list[Remote]:
         """Results that stay resident. Processes that ask by the same name share one copy."""
         if name not in self.residents:
-            self.residents[name] = _Resident(self.start(calls, name=name), is_over)
+            self.residents[name] = _Resident(self.start(calls(), name=name), is_over)
         self.residents[name].used_at = time.monotonic()
         return self.residents[name].results
 
@@ -140,6 +143,10 @@ class Cluster:
         # By kind of work: how often the cluster did it, and how often it should have.
         self.done: Counter[str] = Counter()
         self.fallbacks: Counter[str] = Counter()
+
+    @property
+    def is_up(self) -> bool:
+        return self._session is not None
 
     async def __aenter__(self) -> "Cluster":
         return self

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from matchday.engine.errors import Unavailable
 from matchday.infra import locations, schema
+from matchday.infra.dask_cluster import Cluster
 from matchday.infra.database import Database
 from matchday.infra.locations import Location
 from matchday.infra.settings import Settings
-from matchday.infra.store import Store
+from matchday.infra.store import Store, open_store
 from matchday.infra.valkey import Valkey
 
 Result = TypeVar("Result")
@@ -35,6 +36,7 @@ class Resources:
     season_reader: Database  # For display only: it may lag.
     valkey: Valkey
     store: Store
+    cluster: Cluster
 
     @property
     def databases(self) -> list[Database]:
@@ -93,5 +95,6 @@ async def open_resources(settings: Settings) -> AsyncIterator[Resources]:
             await connect(season),
             await connect(replace(season, url=settings.season_reader_url or season.url)),
             valkey,
-            Store(settings.store_url or str(settings.data_dir.resolve() / "store")),
+            open_store(settings.store_url or str(settings.data_dir.resolve() / "store")),
+            await stack.enter_async_context(Cluster(settings.dask_scheduler)),
         )

@@ -1,52 +1,169 @@
-"""Where fields and evidence bundles live: a local folder or an object store. Calls block."""
+"""Where fields and evidence bundles live: a local folder or an S3 bucket. Calls block.
+
+In both, a file is either absent or whole, and is durable once the call that writes it returns.
+"""
 
 import os
+import tempfile
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 import pyarrow.fs
 
+from matchday.engine.errors import Invalid, Unavailable
 
-class Store:
-    def __init__(self, location: str) -> None:
-        self._location = location.rstrip("/")
-        self._files, self._root = pyarrow.fs.FileSystem.from_uri(self._location)
-        self._is_local = isinstance(self._files, pyarrow.fs.LocalFileSystem)
+MAX_BYTES_IN_MEMORY = 1 << 28  # A larger object is downloaded to a temporary file, and mapped.
+PIECE_BYTES = 1 << 25
+
+
+class Store(ABC):
+    @abstractmethod
+    def address(self, name: str) -> str:
+        """Where a person can find the file. It holds no credentials."""
+
+    @abstractmethod
+    def read(self, name: str) -> pa.Buffer:
+        """Raises `FileNotFoundError` only when the store itself says that there is no such file."""
+
+    @abstractmethod
+    def create(self, name: str) -> AbstractContextManager[BinaryIO]:
+        """The file appears on leaving, unless that is by an exception."""
+
+    def write(self, name: str, content: pa.Buffer) -> None:
+        with self.create(name) as file:
+            file.write(content)
+
+
+def open_store(location: str) -> Store:
+    """Asks nothing of a server, so that one being down does not stop a process from starting."""
+    scheme, _, rest = location.partition("://")
+    if not rest:
+        return Folder(Path(location).expanduser().absolute())
+    if scheme == "file" and rest.startswith("/"):
+        return Folder(Path(unquote(rest)))
+    if scheme == "s3":
+        return Bucket(location)
+    raise _bad_url("must be a folder, or like s3://bucket/prefix")
+
+
+class Folder(Store):
+    def __init__(self, root: Path) -> None:
+        self._root = root
 
     def address(self, name: str) -> str:
-        return f"{self._root}/{name}"
+        return str(self._root / name)
 
     def read(self, name: str) -> pa.Buffer:
-        """Local files are mapped, so every process on a machine shares one copy."""
-        open_file = pa.memory_map if self._is_local else self._files.open_input_file
-        with open_file(self.address(name)) as file:
-            return file.read_buffer()
+        """Files are mapped, so every process on a machine shares one copy."""
+        return _mapped(self.address(name))
 
     @contextmanager
     def create(self, name: str) -> Iterator[BinaryIO]:
-        """On leaving, the file is whole and durable under its name. Until then it is absent."""
-        draft = f"{self.address(name)}.{uuid.uuid4().hex}.draft"
-        if self._is_local:
-            Path(draft).parent.mkdir(parents=True, exist_ok=True)
+        draft = self._root / f"{name}.{uuid.uuid4().hex}.draft"
+        draft.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with self._files.open_output_stream(draft, compression=None) as file:
+            with pa.OSFile(str(draft), "wb") as file:
                 yield file
-            self._flush(Path(draft))
-            self._files.move(draft, self.address(name))
+            _flush(draft)
+            draft.replace(self._root / name)
         finally:
-            if self._files.get_file_info(draft).is_file:
-                self._files.delete_file(draft)
+            draft.unlink(missing_ok=True)
         # The file's folders may be new, and so may the store's own.
-        self._flush(*Path(draft).parents[: name.count("/") + 2])
+        for folder in draft.parents[: name.count("/") + 2]:
+            _flush(folder)
 
-    def _flush(self, *paths: Path) -> None:
-        for path in paths if self._is_local else ():
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+
+class Bucket(Store):
+    """An object appears only when its upload is complete, so it is written under its own name."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            parts = urlsplit(url)
+            bucket = None if parts.port else parts.hostname
+        except ValueError:
+            bucket = None
+        # A bare slash in a secret ends the host early, and puts the rest of it in the path.
+        if not bucket or "@" in parts.path + parts.query + parts.fragment:
+            raise _bad_url(
+                "must be like s3://KEY:SECRET@bucket/prefix?endpoint_override=host:port, with the "
+                "key and the secret percent-encoded (%2F for a slash)"
+            )
+        self._url = url
+        self._root = f"{bucket}{unquote(parts.path)}".rstrip("/")
+        self._secrets = [unquote(each) for each in (parts.password, parts.username) if each]
+
+    def address(self, name: str) -> str:
+        return f"s3://{self._root}/{name}"
+
+    def read(self, name: str) -> pa.Buffer:
+        with self._reaching(name) as (files, path), files.open_input_file(path) as file:
+            if file.size() <= MAX_BYTES_IN_MEMORY:
+                return file.read_buffer()
+            with tempfile.NamedTemporaryFile() as copy:
+                while piece := file.read_buffer(PIECE_BYTES):
+                    copy.write(piece)
+                copy.flush()
+                return _mapped(copy.name)
+
+    def write(self, name: str, content: pa.Buffer) -> None:
+        with (
+            self._reaching(name) as (files, path),
+            files.open_output_stream(path, compression=None) as upload,
+        ):
+            upload.write(content)
+
+    @contextmanager
+    def create(self, name: str) -> Iterator[BinaryIO]:
+        """Arrow cannot abandon an upload: closing it publishes what it has. So none is begun until
+        the content is whole.
+        """
+        with tempfile.NamedTemporaryFile() as whole:
+            with pa.OSFile(whole.name, "wb") as file:
+                yield file
+            self.write(name, _mapped(whole.name))
+
+    @contextmanager
+    def _reaching(self, name: str) -> Iterator[tuple[pyarrow.fs.FileSystem, str]]:
+        try:
+            yield _connect(self._url), f"{self._root}/{name}"
+        except FileNotFoundError:
+            raise FileNotFoundError(f"There is no {self.address(name)}.") from None
+        except OSError as error:
+            reason = str(error)
+            for secret in self._secrets:
+                reason = reason.replace(secret, "***")
+            raise Unavailable("store_unavailable", f"The store cannot be used: {reason}") from None
+
+
+@cache
+def _connect(url: str) -> pyarrow.fs.FileSystem:
+    try:
+        return pyarrow.fs.FileSystem.from_uri(url)[0]
+    except ValueError:  # Arrow's message quotes the URL.
+        raise _bad_url(
+            "has a character that needs percent-encoding, or an unknown option"
+        ) from None
+
+
+def _bad_url(fault: str) -> Invalid:
+    return Invalid("bad_setting", f"MATCHDAY_STORE_URL {fault}.")
+
+
+def _mapped(path: str) -> pa.Buffer:
+    with pa.memory_map(path) as file:
+        return file.read_buffer()
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

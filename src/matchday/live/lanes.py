@@ -35,11 +35,11 @@ class Lanes:
 
         def aside(seconds: int) -> Rankings:
             shared = SharedCache(resources.valkey, seconds, SNAPSHOT_CLAIM_SECONDS, 32 * MEGABYTE)
-            return Rankings(resources.core, fields, shared, size_bytes // 8, indexes=1)
+            return Rankings(resources, fields, shared, size_bytes // 8, indexes=1)
 
         # Only the feed makes new current versions, so their snapshots need no allowance.
         shared = SharedCache(resources.valkey, SNAPSHOT_SECONDS, SNAPSHOT_CLAIM_SECONDS)
-        current = Rankings(resources.core, fields, shared, size_bytes * 3 // 4, LIVE_INDEXES)
+        current = Rankings(resources, fields, shared, size_bytes * 3 // 4, LIVE_INDEXES)
         self.front = Lane(current, Turns(slots=8, waiting=10_000))
         self.small = Lane(current, Turns(slots=4, waiting=1_000))
         self.deep = Lane(current, Turns(slots=2, waiting=256, rest=1))

@@ -15,9 +15,11 @@ from matchday.engine.ranks import Scores
 from matchday.engine.scores import Tariff, tariff
 from matchday.engine.units import SCORE_SCALE, from_scaled
 from matchday.feed import versions
+from matchday.fields import partitioned
 from matchday.fields.sealed import Sealed
 from matchday.infra.cache import Cache
-from matchday.infra.database import Reader
+from matchday.infra.dask_cluster import Session
+from matchday.infra.resources import Resources
 from matchday.infra.shared_cache import SharedCache
 from matchday.live import tables
 from matchday.live.documents import OVERHEAD_BYTES
@@ -25,6 +27,7 @@ from matchday.live.documents import OVERHEAD_BYTES
 Version = tuple[int, int]  # A match, and a points version of it.
 
 CACHED_TARIFFS = 512
+CLUSTER_SECONDS = 60  # A first ball also waits for its partitions to load.
 THREAD_ENTRIES = 2_000  # Ranking fewer takes less time than handing them to a thread.
 
 _packed = msgspec.msgpack.Decoder(dict[int, tuple[bytes, bytes, bytes]])
@@ -43,13 +46,13 @@ class Rankings:
 
     def __init__(
         self,
-        core: Reader,
+        resources: Resources,
         fields: Cache[int, Sealed],
         shared: SharedCache,
         size_bytes: int,
         indexes: int,
     ) -> None:
-        self._core = core
+        self._resources = resources
         self._fields = fields
         self._shared = shared
         self._indexes = Cache(self._build_index, indexes)
@@ -80,7 +83,7 @@ class Rankings:
 
     async def _load_tariff(self, version: Version) -> Tariff:
         sealed = await self._fields.get(version[0])
-        points = await versions.load(self._core, *version)
+        points = await versions.load(self._resources.core, *version)
         return tariff(sealed.field.header, versions.totals(points.scorecard))
 
     async def _build_index(self, match_id: int) -> Index:
@@ -97,8 +100,19 @@ class Rankings:
         }
 
     async def _tally(self, version: Version) -> bytes:
-        worth = (await self._tariffs.get(version)).worth
-        histograms = await asyncio.to_thread(tally, await self._indexes.get(version[0]), worth)
+        match_id, worth = version[0], (await self._tariffs.get(version)).worth
+        sealed = await self._fields.get(match_id)
+
+        async def here() -> dict[int, Histogram]:
+            return await asyncio.to_thread(tally, await self._indexes.get(match_id), worth)
+
+        async def there(session: Session) -> dict[int, Histogram]:
+            made = await partitioned.tally(self._resources, sealed, LARGE_ENTRIES, worth, session)
+            self._indexes.forget(match_id)  # One may have been built while the cluster was away.
+            return made
+
+        cluster = self._resources.cluster
+        histograms = await cluster.attempt("live scoring", there, here, CLUSTER_SECONDS)
         return msgspec.msgpack.encode(
             {contest: [part.tobytes() for part in each] for contest, each in histograms.items()}
         )

@@ -6,6 +6,7 @@ makes a new revision, after which the old plan cannot be approved.
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import msgspec
 
@@ -14,6 +15,7 @@ from matchday.engine.bundles import Facts, points_from, write_bundle
 from matchday.engine.errors import Breach, Conflict, NotFound
 from matchday.engine.payouts import Payouts, Totals, Verdict, settle
 from matchday.feed import versions
+from matchday.fields import partitioned
 from matchday.fields.sealed import Sealed, files_of, seal_of
 from matchday.infra import outbox, trail
 from matchday.infra.cache import Cache
@@ -103,7 +105,11 @@ class Settling:
             key: total for key, total in versions.totals(version.scorecard).items() if total
         }:
             raise Breach("points_differ", "The final points do not follow from their stat lines.")
-        payouts = await asyncio.to_thread(settle, sealed.field, verdict, points)
+        payouts = await self._resources.cluster.attempt(
+            "final ranking",
+            partial(partitioned.settle, self._resources, sealed, verdict, points),
+            partial(asyncio.to_thread, settle, sealed.field, verdict, points),
+        )
         return sealed, Facts(verdict, lines, points), payouts
 
     async def _plan(self, run: Run, _: int) -> Record:

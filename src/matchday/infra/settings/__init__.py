@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from matchday.engine.errors import Invalid
+from matchday.infra.settings.dask import DaskSettings
 from matchday.infra.settings.feed import FeedSettings
 from matchday.infra.settings.lists import Listed
 from matchday.infra.settings.live import LiveSettings
@@ -18,7 +19,9 @@ from matchday.infra.settings.season import SeasonSettings
 MAX_SHARDS = 64  # An entry's id keeps six bits for its shard.
 
 
-class Settings(BaseSettings, MoneySettings, FeedSettings, LiveSettings, SeasonSettings):
+class Settings(
+    BaseSettings, MoneySettings, FeedSettings, LiveSettings, SeasonSettings, DaskSettings
+):
     model_config = SettingsConfigDict(env_prefix="MATCHDAY_", env_ignore_empty=True, frozen=True)
 
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("matchday"))
