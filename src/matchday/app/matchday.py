@@ -8,6 +8,7 @@ from matchday.app.feeds import Feeds
 from matchday.app.live import Live
 from matchday.app.money import Money
 from matchday.app.season import SeasonPlay
+from matchday.audit.glance import Glances
 from matchday.contests.cancelling import Cancellations
 from matchday.contests.joining import Joins
 from matchday.contests.lobby import Lobby
@@ -48,7 +49,9 @@ class Matchday:
         self.settling = Settling(resources, self.fields)
         self.season = SeasonPlay(resources)
         self.events = Events(resources)
-        self.pipelines = [self.sealing.pipeline, self.settling.pipeline, *self.season.pipelines]
+        self.match_pipelines = [self.sealing.pipeline, self.settling.pipeline]
+        self.pipelines = [*self.match_pipelines, *self.season.pipelines]
+        self.glances = Glances(resources, self.matches, self.lobby, self.pipelines)
 
 
 @asynccontextmanager

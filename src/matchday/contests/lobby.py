@@ -70,7 +70,7 @@ class Lobby:
         is_open = (await self._matches.get(match_id)).state == "open"
         if not templates:
             return []
-        books = await self._books(match_id, templates) if is_open else None
+        books = await self.books(match_id, [each.id for each in templates]) if is_open else None
         is_open = books is not None
         books = await self._at_close.get(match_id) if books is None else books
         cancelled = defaultdict(list)
@@ -93,9 +93,7 @@ class Lobby:
     async def _load_public(self, match_id: int) -> list[Stall]:
         return await self.stalls(match_id, await public_templates(self._resources.core, match_id))
 
-    async def _books(
-        self, match_id: int, templates: Sequence[Template]
-    ) -> Mapping[int, Book] | None:
+    async def books(self, match_id: int, template_ids: Sequence[int]) -> Mapping[int, Book] | None:
         """Counters count only under the gate's epoch, as for a join. None if it has closed."""
         counters = _Books(self._resources.valkey, match_id)
         for _ in range(READS):
@@ -103,7 +101,7 @@ class Lobby:
                 gate = await barrier.read_gate(connection, match_id)
             if gate.is_closed:
                 return None
-            epoch, books = await counters.of([each.id for each in templates])
+            epoch, books = await counters.of(template_ids)
             if epoch == gate.epoch:
                 return books
             await self._reconciler.rebuild(match_id)

@@ -131,7 +131,7 @@ def settle_partition(
     starts, stops = np.zeros((2, len(fates)), np.int64)
     for terms, entries, runs, contests in _alike(held, fates == Fate.prize):
         begun = int(np.count_nonzero(held.bounds[contests] >= partition.first_row))
-        _add(totals.setdefault(terms.currency, Totals()), terms, entries, runs, begun)
+        add_contests(totals.setdefault(terms.currency, Totals()), terms, entries, runs, begun)
         if runs and len(whole := contests[~partition.is_split[contests]]):
             tables.append(terms.prizes_for(entries))
             starts[whole] = offset
@@ -189,7 +189,7 @@ def _alike(
         yield field.terms_of(first), int(field.sizes[first]), bool(runs[first]), contests
 
 
-def _add(totals: Totals, terms: Terms, entries: int, runs: bool, contests: int) -> None:
+def add_contests(totals: Totals, terms: Terms, entries: int, runs: bool, contests: int) -> None:
     fees = terms.fee * entries * contests
     totals.fees += fees
     if not runs:

@@ -68,7 +68,7 @@ async def ticker(core: Database, match_id: int) -> Ticker:
         report = reading.followed[ball.position]
         overrules = report is reading.rulings and bool(reading.marks_at(ball.position))
         is_corrected = overrules or report.claims[ball.position].logged.revision > 0
-        text = f"{name(ball.bowler)} to {name(ball.batter)}: {_outcome(ball, name)}"
+        text = f"{name(ball.bowler)} to {name(ball.batter)}: {outcome_in_words(ball, name)}"
         return Tick(ball.position, ball.innings, over, _badge(ball), text, is_corrected)
 
     result = next((each for each in reading.standing.values() if isinstance(each, Result)), None)
@@ -83,7 +83,7 @@ def _badge(ball: Ball) -> str:
     return "+".join(parts) or "0"
 
 
-def _outcome(ball: Ball, name: Callable[[str | None], str]) -> str:
+def outcome_in_words(ball: Ball, name: Callable[[str | None], str]) -> str:
     parts = [_dismissal(wicket, name) for wicket in ball.wickets]
     if ball.runs in (4, 6) and not ball.non_boundary:
         parts.append("four" if ball.runs == 4 else "six")

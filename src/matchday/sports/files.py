@@ -2,11 +2,14 @@
 
 import math
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import charset_normalizer
 
-from matchday.engine.errors import Invalid, NotFound, TooLarge
+from matchday.engine.errors import Invalid, MatchdayError, NotFound, TooLarge
 
 MEGABYTE = 1_000_000
 # The first that fits is taken. A few names cannot tell code pages apart, so there is only one.
@@ -38,6 +41,18 @@ def decode(content: bytes, source: Path | str) -> str:
     if text is None:
         raise Invalid("file_not_text", f"{source} is not a text file. Save it as UTF-8.")
     return str(text)
+
+
+@contextmanager
+def uploaded(**contents: bytes) -> Iterator[list[Path]]:
+    """Uploads as files, for readers that take paths. A refusal names each by its keyword alone."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in contents.items():
+            Path(folder, name).write_bytes(content)
+        try:
+            yield [Path(folder, name) for name in contents]
+        except MatchdayError as error:
+            raise type(error)(error.code, error.detail.replace(f"{folder}/", "")) from None
 
 
 def explain(error: Exception) -> str:

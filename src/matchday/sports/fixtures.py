@@ -12,7 +12,7 @@ from matchday.engine.scoring import Name
 from matchday.engine.units import CREDIT_SCALE
 from matchday.sports import players as player_files
 from matchday.sports.cells import tidy
-from matchday.sports.files import explain
+from matchday.sports.files import explain, uploaded
 from matchday.sports.players import PlayerRow
 from matchday.sports.tables import Table, read_table
 from matchday.sports.times import date_layouts, read_moment, zone_named
@@ -69,6 +69,11 @@ def read_fixtures(path: Path, players_path: Path, timezone: str | None = None) -
         msgspec.structs.replace(fixture, players=list(listed[key].values()))
         for key, fixture in fixtures.items()
     ]
+
+
+def read_uploaded_fixtures(fixtures: bytes, players: bytes, timezone: str | None) -> list[Fixture]:
+    with uploaded(fixtures=fixtures, players=players) as (schedule, squads):
+        return read_fixtures(schedule, squads, timezone)
 
 
 def _read_schedule(path: Path, timezone: str | None) -> dict[str, Fixture]:

@@ -10,7 +10,7 @@ from litestar.response import Stream
 from matchday.api.access import SIGNED_IN, caller, engine, staff
 from matchday.api.parameters import Id, Request
 from matchday.engine.errors import NotFound
-from matchday.infra import trail
+from matchday.settlement.retrying import retry_failed
 from matchday.settlement.settling import Progress
 from matchday.users.people import Role
 
@@ -36,14 +36,7 @@ async def approve_plan(request: Request, match_id: Id, data: JSONBody[Approval])
 @post("/admin/matches/{match_id:int}/retry", opt=staff(Role.operator), status_code=204)
 async def retry_match(request: Request, match_id: Id) -> None:
     """Try a failed seal or settlement again, from the stage that failed."""
-    matchday = engine(request)
-    async with matchday.resources.core.transaction() as connection:
-        for pipeline in (matchday.sealing.pipeline, matchday.settling.pipeline):
-            if (run := await pipeline.latest(connection, match_id)) and run.state == "failed":
-                await pipeline.retry(connection, run.id)
-                await trail.record(connection, caller(request), "run.retried", run.id)
-                return
-    raise NotFound("no_failed_run", f"Match {match_id} has no failed run.")
+    await retry_failed(engine(request).match_pipelines, caller(request), match_id)
 
 
 @get("/matches/{match_id:int}/bundle", opt=SIGNED_IN, media_type="application/zip")

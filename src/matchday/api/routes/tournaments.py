@@ -1,9 +1,7 @@
 """Setting a tournament up: fixtures, template sets and prize tables."""
 
 import asyncio
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -22,12 +20,11 @@ from matchday.contests.template_sets import (
     publish_template_set,
 )
 from matchday.engine.design.designer import Design, design_table
-from matchday.engine.errors import MatchdayError
 from matchday.engine.terms import MAX_SPOTS, MAX_TIERS, Amount
 from matchday.matches.importing import Imported, import_fixtures
 from matchday.matches.publishing import rule_set_from
 from matchday.sports.files import MEGABYTE, decode
-from matchday.sports.fixtures import Fixture, read_fixtures
+from matchday.sports.fixtures import read_uploaded_fixtures
 from matchday.users.people import Role
 
 OPERATOR = staff(Role.operator)
@@ -60,7 +57,7 @@ async def import_tournament(
 ) -> list[Imported]:
     """Import fixtures, players and credits from two tables: all of them, or none."""
     contents = await data.fixtures.read(), await data.players.read()
-    fixtures = await asyncio.to_thread(_read_uploads, *contents, data.timezone)
+    fixtures = await asyncio.to_thread(read_uploaded_fixtures, *contents, data.timezone)
     resources, rule_set = engine(request).resources, rule_set_from(data.rules)
     return await import_fixtures(
         resources, caller(request), tournament, fixtures, rule_set, dry_run=dry_run
@@ -87,17 +84,6 @@ async def publish_tournament_templates(
 async def design_prize_table(data: JSONBody[PrizeWish]) -> Design:
     """Round prizes that add up to the pool. The `tiers` serve as a template's `prizes`."""
     return await asyncio.to_thread(design_table, **msgspec.structs.asdict(data))
-
-
-def _read_uploads(fixtures: bytes, players: bytes, timezone: str | None) -> list[Fixture]:
-    with tempfile.TemporaryDirectory() as folder:
-        paths = Path(folder, "fixtures"), Path(folder, "players")
-        for path, content in zip(paths, (fixtures, players), strict=True):
-            path.write_bytes(content)
-        try:
-            return read_fixtures(*paths, timezone)
-        except MatchdayError as error:
-            raise type(error)(error.code, error.detail.replace(f"{folder}/", "")) from None
 
 
 routes = [import_tournament, publish_tournament_templates, design_prize_table]
