@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from urllib.parse import quote
 
 import pyarrow.fs
@@ -156,6 +157,8 @@ class S3Server:
         if self._program:
             self._program.kill()
         self._program = None
+        for option, port in self._ports.items():  # No option moves these.
+            Path(f"/tmp/seaweedfs-{option.split('.')[0]}-grpc-{port}.sock").unlink(missing_ok=True)
 
     def _takes_writes(self):
         self._program.said("")

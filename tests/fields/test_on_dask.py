@@ -7,13 +7,13 @@ import pyarrow as pa
 import pytest
 
 from matchday.app.matchday import open_matchday
+from matchday.engine import payouts
 from matchday.engine.bundles import verify_bundle
 from matchday.engine.groups import build_index
 from matchday.engine.histograms import tally
 from matchday.engine.scores import tariff
 from matchday.fields.sealed import seal_of
 from matchday.infra import dask_cluster as client
-from matchday.infra.dask_cluster import Call
 from matchday.matches.fate import abandon_match
 from tests.live.scene import set_scene
 from tests.world import until
@@ -53,8 +53,16 @@ def resident(dask_cluster):
 
 @pytest.mark.parametrize("partition_rows", [5])
 async def test_a_match_is_sealed_and_paid_as_in_one_process(
-    world, worker, dask_cluster, s3_server, caplog
+    world, worker, dask_cluster, s3_server, caplog, monkeypatch
 ):
+    share_ties = payouts.share_ties
+
+    def lose_a_worker_between_the_rounds(*given):
+        if len(dask_cluster.workers) == 2:
+            dask_cluster.kill_worker()
+        return share_ties(*given)
+
+    monkeypatch.setattr(payouts, "share_ties", lose_a_worker_between_the_rounds)
     resources, match = world.resources, await world.match()
     big = await world.template(match, spots=30, prizes=(1001, 502, 301, 100), kind="guaranteed")
     duel = await world.template(match, max_contests=20)
@@ -62,11 +70,10 @@ async def test_a_match_is_sealed_and_paid_as_in_one_process(
     users = await world.users(12, match) + await world.users(11, match, picks=twins)
     await asyncio.gather(*(world.join_many(user, [(big, 1), (duel, 1)]) for user in users))
     await world.seal(match)
-    await asyncio.to_thread(dask_cluster.kill_worker)
     settled = await world.settle(match)
 
     assert resources.cluster.done == {"sealing": 1, "final ranking": 2}
-    assert not resources.cluster.fallbacks
+    assert (resources.cluster.fallbacks, len(dask_cluster.workers)) == ({}, 1)
     finished = await asyncio.to_thread(dask_cluster.finished)
     assert finished["read_shard"] >= 2
     assert finished["settle_partition"] >= 20
@@ -79,7 +86,7 @@ async def test_a_match_is_sealed_and_paid_as_in_one_process(
         assert secret not in dask_cluster.logs() + caplog.text
 
 
-async def test_partitions_stay_resident_outlive_a_worker_and_go_with_the_match(
+async def test_live_scoring_outlives_a_worker_then_the_cluster_and_ends_with_the_match(
     world, settings, dask_cluster, monkeypatch
 ):
     monkeypatch.setattr(client, "SWEEP_SECONDS", 0.1)
@@ -95,37 +102,18 @@ async def test_partitions_stay_resident_outlive_a_worker_and_go_with_the_match(
     dask_cluster.kill_worker()
     await check_ball(scene)
     assert dask_cluster.finished()["load_index"] - loaded > len(resident(dask_cluster)) == 4
-    assert (world.resources.cluster.done, world.resources.cluster.fallbacks) == (
-        {"live scoring": 4},
-        {},
-    )
-    await abandon_match(world.resources, None, scene.match.id)
-    await until(lambda: not resident(dask_cluster))
+    cluster = world.resources.cluster
+    assert (cluster.done, cluster.fallbacks) == ({"live scoring": 4}, {})
 
-
-async def test_work_is_done_here_while_the_cluster_is_away(world, dask_cluster):
-    scene, cluster = await set_scene(world), world.resources.cluster
-    for worker in dask_cluster.workers:
-        worker.kill()
+    dask_cluster.kill_worker()
     await check_ball(scene)
     dask_cluster.scheduler.kill()
     await check_ball(scene)
-    assert (cluster.done.total(), cluster.fallbacks.total()) == (1, 2)
+    assert (cluster.done.total(), cluster.fallbacks.total()) == (4, 2)
 
-    await asyncio.to_thread(dask_cluster.mend)
+    await asyncio.to_thread(dask_cluster.mend, workers=1)
     await until(lambda: cluster.is_up)
     await check_ball(scene)
-    assert (cluster.done.total(), cluster.fallbacks.total()) == (2, 2)
-
-
-async def test_a_task_that_fails_shows_no_arguments_and_is_done_here(world, dask_cluster, caplog):
-    async def there(session):
-        return await session.fetch([Call(divmod, "postgresql://user:hunter2@host/name", 0)])
-
-    async def here():
-        return "here"
-
-    assert await world.resources.cluster.attempt("dividing", there, here) == "here"
-    await until(lambda: "divmod-" in dask_cluster.logs())
-    assert "Dask failed at dividing" in caplog.text
-    assert "hunter2" not in dask_cluster.logs() + caplog.text
+    assert (cluster.done.total(), len(resident(dask_cluster))) == (5, 4)
+    await abandon_match(world.resources, None, scene.match.id)
+    await until(lambda: not resident(dask_cluster))

@@ -25,6 +25,7 @@ Remote = NewType("Remote", object)  # A task's result, on the worker that made i
 CONNECT_SECONDS = 3
 ANSWER_SECONDS = 10  # A scheduler that is silent for this long is taken for lost.
 CHECK_SECONDS = 1
+REST_SECONDS = 30  # After a failure, so that a broken worker does not delay every ball.
 SWEEP_SECONDS = 15
 IDLE_SECONDS = 3_600  # Longer than the break between innings.
 PATIENCE_SECONDS = 900  # Half of a stage's time, which leaves the other half for doing it here.
@@ -79,6 +80,16 @@ class Session:
     def __init__(self, client: Any) -> None:
         self.client = client
         self.residents: dict[str, _Resident] = {}
+        self._stream = client.scheduler_comm
+
+    @property
+    def is_open(self) -> bool:
+        """A client that has reconnected by itself has lost its results, and does not count."""
+        return self.client.status == "running" and not self._stream.closed()
+
+    async def has_workers(self) -> bool:
+        asking = asyncio.ensure_future(self.client.nthreads())
+        return bool(await _while(asking, lambda: self.is_open, ANSWER_SECONDS))
 
     def start(
         self, calls: Iterable[Call[Any]], inputs: Sequence[Remote] = (), name: str | None = None
@@ -138,6 +149,7 @@ class Cluster:
         self._address = address
         self._session: Session | None = None  # While the scheduler answers and has workers.
         self._trouble: str | None = None
+        self._resting_until: dict[str, float] = {}  # By kind of work.
         self._contacted = asyncio.Event()
         self._tending: asyncio.Task[None] | None = None
         # By kind of work: how often the cluster did it, and how often it should have.
@@ -168,33 +180,21 @@ class Cluster:
             return await here()
         self._tending = self._tending or asyncio.create_task(self._tend())
         await self._contacted.wait()
-        if (session := self._session) and session.client.status == "running":
+        session, is_resting = self._session, time.monotonic() < self._resting_until.get(kind, 0)
+        if session and session.is_open and not is_resting:
             try:
-                result = await self._watch(session, there, patience_seconds)
+                # Dask itself would wait for ever for a worker to appear.
+                working = asyncio.ensure_future(there(session))
+                result = await _while(working, lambda: self._session is session, patience_seconds)
             except Exception as error:
                 log.warning("Dask failed at %s, which is done here instead: %r", kind, error)
                 session.forget_failures()
+                self._resting_until[kind] = time.monotonic() + REST_SECONDS
             else:
                 self.done[kind] += 1
                 return result
         self.fallbacks[kind] += 1
         return await here()
-
-    async def _watch(
-        self, session: Session, work: Callable[[Session], Awaitable[Result]], seconds: float
-    ) -> Result:
-        """Dask itself would wait for ever for a worker to appear."""
-        working = asyncio.ensure_future(work(session))
-        give_up_at = time.monotonic() + seconds
-        try:
-            while not (await asyncio.wait([working], timeout=CHECK_SECONDS))[0]:
-                if self._session is not session or time.monotonic() > give_up_at:
-                    break
-            if not working.done() or working.cancelled():
-                raise Unavailable("dask_unavailable", self._trouble or "It gave no result in time.")
-            return working.result()
-        finally:
-            working.cancel()
 
     async def _tend(self) -> None:
         """Connecting is done on the side, so that no ball waits for a scheduler that is down."""
@@ -202,7 +202,7 @@ class Cluster:
             try:
                 await self._stay_connected()
             except Exception as error:
-                self._note(None, f"Its scheduler does not answer: {error!r}")
+                self._note(None, f"Its scheduler cannot be reached: {error!r}")
             await asyncio.sleep(CHECK_SECONDS)
 
     async def _stay_connected(self) -> None:
@@ -210,32 +210,48 @@ class Cluster:
         client = distributed.Client(
             self._address, timeout=CONNECT_SECONDS, asynchronous=True, set_as_default=False
         )
-        session, swept_at = Session(client), time.monotonic()
         try:
             await asyncio.wait_for(client, ANSWER_SECONDS)
-            stream = client.scheduler_comm
-            # A client that has reconnected by itself has lost its results: start afresh.
-            while client.status == "running" and client.scheduler_comm is stream:
-                if await asyncio.wait_for(client.nthreads(), ANSWER_SECONDS):
-                    self._note(session, None)
-                else:
-                    self._note(None, "It has no workers.")
-                if time.monotonic() - swept_at > SWEEP_SECONDS:
-                    swept_at = time.monotonic()
-                    with suppress(MatchdayError):  # A database is down. The next sweep will do.
-                        await session.sweep()
-                await asyncio.sleep(CHECK_SECONDS)
-            raise ConnectionResetError
+            await self._watch(Session(client))
         finally:
             self._session = None
-            session.residents.clear()
             with suppress(Exception):
                 await asyncio.wait_for(client.close(), CONNECT_SECONDS)
+
+    async def _watch(self, session: Session) -> None:
+        swept_at = time.monotonic()
+        while session.is_open:
+            if await session.has_workers():
+                self._note(session, None)
+            else:
+                self._note(None, "It has no workers.")
+            if time.monotonic() - swept_at > SWEEP_SECONDS:
+                swept_at = time.monotonic()
+                with suppress(MatchdayError):  # A database is down. The next sweep will do.
+                    await session.sweep()
+            await asyncio.sleep(CHECK_SECONDS)
+        self._note(None, "Its scheduler has gone.")
 
     def _note(self, session: Session | None, trouble: str | None) -> None:
         if trouble and trouble != self._trouble:
             log.warning("Work is done here instead of on Dask at %s. %s", self._address, trouble)
         elif self._trouble and not trouble:
             log.info("Work goes to Dask at %s again.", self._address)
+            self._resting_until.clear()
         self._session, self._trouble = session, trouble
         self._contacted.set()
+
+
+async def _while(
+    work: asyncio.Future[Result], is_hopeful: Callable[[], bool], seconds: float
+) -> Result:
+    give_up_at = time.monotonic() + seconds
+    try:
+        while not work.done() and is_hopeful() and time.monotonic() < give_up_at:
+            await asyncio.wait([work], timeout=CHECK_SECONDS)
+        # Dask cancels what it has lost, and that must not pass for our caller being cancelled.
+        if not work.done() or work.cancelled():
+            raise Unavailable("dask_unavailable", "No answer came.")
+        return work.result()
+    finally:
+        work.cancel()

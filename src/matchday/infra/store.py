@@ -4,6 +4,7 @@ In both, a file is either absent or whole, and is durable once the call that wri
 """
 
 import os
+import re
 import tempfile
 import uuid
 from abc import ABC, abstractmethod
@@ -12,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pyarrow as pa
 import pyarrow.fs
@@ -20,7 +21,7 @@ import pyarrow.fs
 from matchday.engine.errors import Invalid, Unavailable
 
 MAX_BYTES_IN_MEMORY = 1 << 28  # A larger object is downloaded to a temporary file, and mapped.
-PIECE_BYTES = 1 << 25
+PIECE_BYTES = 1 << 26
 
 
 class Store(ABC):
@@ -43,14 +44,14 @@ class Store(ABC):
 
 def open_store(location: str) -> Store:
     """Asks nothing of a server, so that one being down does not stop a process from starting."""
-    scheme, _, rest = location.partition("://")
-    if not rest:
-        return Folder(Path(location).expanduser().absolute())
-    if scheme == "file" and rest.startswith("/"):
-        return Folder(Path(unquote(rest)))
-    if scheme == "s3":
+    location = location.strip()
+    if location.startswith("s3://"):
         return Bucket(location)
-    raise _bad_url("must be a folder, or like s3://bucket/prefix")
+    if location.startswith("file:///"):
+        return Folder(Path(unquote(location.removeprefix("file://"))))
+    if re.match(r"\w+:", location):
+        raise _bad_url("must be a folder, or like s3://bucket/prefix")
+    return Folder(Path(location).expanduser().absolute())
 
 
 class Folder(Store):
@@ -92,12 +93,16 @@ class Bucket(Store):
         # A bare slash in a secret ends the host early, and puts the rest of it in the path.
         if not bucket or "@" in parts.path + parts.query + parts.fragment:
             raise _bad_url(
-                "must be like s3://KEY:SECRET@bucket/prefix?endpoint_override=host:port, with the "
-                "key and the secret percent-encoded (%2F for a slash)"
+                "must be like s3://KEY:SECRET@bucket/prefix?region=NAME&endpoint_override=HOST:PORT"
+                ", with the key and the secret percent-encoded (%2F for a slash)"
             )
         self._url = url
         self._root = f"{bucket}{unquote(parts.path)}".rstrip("/")
         self._secrets = [unquote(each) for each in (parts.password, parts.username) if each]
+        # Without a region, Arrow would have to ask Amazon for the bucket's at every start.
+        if "region" not in parse_qs(parts.query):
+            raise _bad_url("needs the bucket's region, like ?region=us-east-1")
+        _connect(url)
 
     def address(self, name: str) -> str:
         return f"s3://{self._root}/{name}"
@@ -117,7 +122,9 @@ class Bucket(Store):
             self._reaching(name) as (files, path),
             files.open_output_stream(path, compression=None) as upload,
         ):
-            upload.write(content)
+            for start in range(0, len(content), PIECE_BYTES):
+                upload.write(content[start : start + PIECE_BYTES])
+                upload.flush()  # Or Arrow would queue a copy of all that is not yet sent.
 
     @contextmanager
     def create(self, name: str) -> Iterator[BinaryIO]:
