@@ -2,7 +2,7 @@
 
 from litestar.handlers import BaseRouteHandler
 
-from matchday.app.calls import PUBLIC, SIGNED_IN, Call, address, caller, engine, staff
+from matchday.app.calls import PUBLIC, SIGNED_IN, Call, address, caller, engine, rule_of, staff
 from matchday.users.people import require_role
 
 __all__ = [
@@ -19,7 +19,7 @@ __all__ = [
 
 
 async def guard(call: Call, handler: BaseRouteHandler) -> None:
-    rule = handler.opt["access"]
+    rule = rule_of(handler)
     if rule != PUBLIC["access"]:
         user_id = await engine(call).identity.of(authorization(call))
         if rule != SIGNED_IN["access"]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import litestar
 from litestar.connection import ASGIConnection
+from litestar.handlers import BaseRouteHandler
 from litestar.params import PathParameter
 
 from matchday.app.matchday import Matchday
@@ -25,6 +26,12 @@ SIGNED_IN = {"access": "signed in"}
 def staff(*roles: Role) -> dict[str, Any]:
     """Any one of these roles. An admin has them all."""
     return {"access": roles}
+
+
+def rule_of(handler: BaseRouteHandler) -> Any:
+    # The framework answers OPTIONS by itself, with nothing but the methods that a path allows.
+    is_options = getattr(handler, "http_methods", None) == {"OPTIONS"}
+    return (PUBLIC if is_options else handler.opt)["access"]
 
 
 def engine(call: Call) -> Matchday:

@@ -13,7 +13,7 @@ from typing import cast
 from litestar.datastructures import Cookie
 from litestar.handlers import BaseRouteHandler
 
-from matchday.app.calls import PUBLIC, SIGNED_IN, Call, Request, engine
+from matchday.app.calls import PUBLIC, SIGNED_IN, Call, Request, engine, rule_of
 from matchday.engine.errors import Forbidden, Unauthenticated
 from matchday.users.people import Role, User, check_role, get_user
 
@@ -64,7 +64,7 @@ def set_cookie(call: Call, name: str, value: str, seconds: int | None = None) ->
 
 
 async def guard(call: Call, handler: BaseRouteHandler) -> None:
-    rule, visit, matchday = handler.opt["access"], visit_of(call), engine(call)
+    rule, visit, matchday = rule_of(handler), visit_of(call), engine(call)
     try:
         user_id = await matchday.tokens.check(read_cookie(call, SESSION).encode())
     except Unauthenticated:

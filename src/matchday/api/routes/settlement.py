@@ -39,7 +39,7 @@ async def retry_match(request: Request, match_id: Id) -> None:
     await retry_failed(engine(request).match_pipelines, caller(request), match_id)
 
 
-@get("/matches/{match_id:int}/bundle", opt=SIGNED_IN, media_type="application/zip")
+@get("/matches/{match_id:int}/bundle", opt=SIGNED_IN, media_type="application/octet-stream")
 async def get_bundle(request: Request, match_id: Id) -> Stream:
     """The evidence from which `matchday verify` recomputes the settlement."""
     matchday = engine(request)
@@ -48,7 +48,7 @@ async def get_bundle(request: Request, match_id: Id) -> Stream:
     content = await asyncio.to_thread(matchday.resources.store.read, name)
     return Stream(
         (content[at : at + PIECE_BYTES].to_pybytes() for at in range(0, len(content), PIECE_BYTES)),
-        media_type="application/zip",
+        media_type="application/octet-stream",
         headers={"content-disposition": f'attachment; filename="match-{match_id}.zip"'},
     )
 
