@@ -105,7 +105,7 @@ def inserting(match_id: int, entries: Sequence[NewEntry]) -> Statement | None:
 
 
 async def entries_of(resources: Resources, match_id: int, user_id: int) -> list[Entry]:
-    rows = await resources.shard_of(user_id).fetch(
+    rows = await resources.reader_of(user_id).fetch(
         """
         SELECT id, template_id, contest, team, bonus + deposit + winnings, currency, joined_at,
             moved_from, kind, amount, rank

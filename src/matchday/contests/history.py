@@ -27,7 +27,7 @@ async def my_matches(
     resources: Resources, user_id: int, before_id: int | None, limit: int
 ) -> list[MyMatch]:
     """Those in which the user has a team, newest first."""
-    shard = resources.shard_of(user_id)
+    shard = resources.reader_of(user_id)
     played = await shard.fetch(
         """
         SELECT match_id, count(*) FROM teams
@@ -55,5 +55,5 @@ async def my_matches(
         user_id,
     ):
         stakes[match_id].append(Stake(*stake))
-    listings = await listings_of(resources.core, match_ids)
+    listings = await listings_of(resources.core_reader, match_ids)
     return [MyMatch(listings[match_id], teams, stakes[match_id]) for match_id, teams in played]

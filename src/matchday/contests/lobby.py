@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack
+from functools import partial
 
 import msgspec
 
@@ -13,13 +13,14 @@ from matchday.contests.templates import Offer, Template, cancelled_contests, pub
 from matchday.engine.errors import Unavailable
 from matchday.infra import barrier
 from matchday.infra.cache import Cache
+from matchday.infra.database import Database
 from matchday.infra.resources import Resources
-from matchday.infra.valkey import required
 from matchday.matches.match import CACHED_MATCHES, Match
 
 FRESH_SECONDS = 1
 # After the close the counters are gone, and the rows, which take a while to count, hardly change.
 CLOSED_SECONDS = 300
+OUTAGE_SECONDS = 30
 CACHED_CLOSED_MATCHES = 64
 READS = 3
 
@@ -37,19 +38,6 @@ class Stall(msgspec.Struct, frozen=True):
     cancelled: list[int]  # Contests.
 
 
-class _Books(Spots):
-    async def of(self, template_ids: Sequence[int]) -> tuple[int | None, dict[int, Book]]:
-        """As `read`, but for some templates: a match may have 100,000 private ones."""
-        with required():
-            epoch, *packed = await self._client.hmget(self._key, ["epoch", *map(str, template_ids)])
-        books = {
-            template_id: msgspec.msgpack.decode(book, type=Book)
-            for template_id, book in zip(template_ids, packed, strict=True)
-            if isinstance(book, bytes)
-        }
-        return None if epoch is None else int(epoch), books
-
-
 class Lobby:
     def __init__(
         self, resources: Resources, matches: Cache[int, Match], reconciler: Reconciler
@@ -58,7 +46,9 @@ class Lobby:
         self._matches = matches
         self._reconciler = reconciler
         self._public = Cache(self._load_public, CACHED_MATCHES, FRESH_SECONDS)
-        self._at_close = Cache(self._count_rows, CACHED_CLOSED_MATCHES, CLOSED_SECONDS)
+        count_all = partial(_count_rows, resources.shards)
+        self._at_close = Cache(count_all, CACHED_CLOSED_MATCHES, CLOSED_SECONDS)
+        self._in_outage = Cache(self._count_answering, CACHED_CLOSED_MATCHES, OUTAGE_SECONDS)
         resources.valkey.on("match", self._public.forget)
 
     async def of(self, match_id: int) -> list[Stall]:
@@ -72,7 +62,7 @@ class Lobby:
             return []
         books = await self.books(match_id, [each.id for each in templates]) if is_open else None
         is_open = books is not None
-        books = await self._at_close.get(match_id) if books is None else books
+        books = await self._closed_books(match_id) if books is None else books
         cancelled = defaultdict(list)
         for template_id, number in await cancelled_contests(self._resources.core, match_id):
             cancelled[template_id].append(number)
@@ -95,26 +85,36 @@ class Lobby:
 
     async def books(self, match_id: int, template_ids: Sequence[int]) -> Mapping[int, Book] | None:
         """Counters count only under the gate's epoch, as for a join. None if it has closed."""
-        counters = _Books(self._resources.valkey, match_id)
+        counters = Spots(self._resources.valkey, match_id)
         for _ in range(READS):
-            async with self._resources.shards[0].connection() as connection:
-                gate = await barrier.read_gate(connection, match_id)
+            gate = await self._resources.on_any_shard(partial(_read_gate, match_id))
             if gate.is_closed:
                 return None
-            epoch, books = await counters.of(template_ids)
+            epoch, books = await counters.read(template_ids)
             if epoch == gate.epoch:
                 return books
             await self._reconciler.rebuild(match_id)
         raise Unavailable("counters_rebuilding", "Spots are being recounted. Try again shortly.")
 
-    async def _count_rows(self, match_id: int) -> Mapping[int, Book]:
-        async with AsyncExitStack() as stack:
-            shards = [
-                await stack.enter_async_context(each.connection())
-                for each in self._resources.shards
-            ]
-            counts = await overfill.count(shards, match_id)
-        return {template_id: Book(taken) for template_id, taken in counts.by_template().items()}
+    async def _closed_books(self, match_id: int) -> Mapping[int, Book]:
+        try:
+            return await self._at_close.get(match_id)
+        except Unavailable:
+            return await self._in_outage.get(match_id)
+
+    async def _count_answering(self, match_id: int) -> Mapping[int, Book]:
+        """Too few entries are shown while a shard is down, which serves better than no lobby."""
+        return await _count_rows(await self._resources.answering_shards(), match_id)
+
+
+async def _read_gate(match_id: int, shard: Database) -> barrier.Gate:
+    async with shard.connection() as connection:
+        return await barrier.read_gate(connection, match_id)
+
+
+async def _count_rows(shards: Sequence[Database], match_id: int) -> Mapping[int, Book]:
+    counts = await overfill.count_unlocked(shards, match_id)
+    return {template_id: Book(taken) for template_id, taken in counts.by_template().items()}
 
 
 def _next_spot(offer: Offer, book: Book) -> tuple[int | None, int]:

@@ -1,10 +1,13 @@
 """Counting a match's entries, and finding a place for those beyond a contest's size.
 
-A contest is overfilled only when Valkey has lost claims, as when a replica is promoted.
+A contest is overfilled only when its counters missed entries, as when they were rebuilt while a
+shard was down.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,7 +19,7 @@ from matchday.contests import entries, outcomes
 from matchday.contests.spots import Book, Spots, new_token
 from matchday.contests.templates import ContestId, Template
 from matchday.infra import outbox
-from matchday.infra.database import Connection
+from matchday.infra.database import Connection, Database
 from matchday.infra.statements import read, write
 
 
@@ -59,9 +62,35 @@ async def count(shards: Sequence[Connection], match_id: int) -> Counts:
             WHERE match_id = $1 AND has_spot GROUP BY 1, 2
         ) counted HAVING count(*) > 0
     """
-    found = await asyncio.gather(*(shard.fetch(query, match_id) for shard in shards))
+    # Every count ends before one's failure is raised, so that no connection is left busy.
+    counting = [asyncio.ensure_future(shard.fetch(query, match_id)) for shard in shards]
+    await asyncio.gather(*counting, return_exceptions=True)
+    found = [each.result() for each in counting]
     parts = [np.array(tuple(row), np.int64) for rows in found for row in rows]
     return Counts(*np.hstack([np.empty((3, 0), np.int64), *parts]))
+
+
+async def count_unlocked(shards: Sequence[Database], match_id: int) -> Counts:
+    """For a caller who holds no connections. If one shard is down, none is made to count."""
+    async with AsyncExitStack() as stack:
+        return await count(
+            [await stack.enter_async_context(s.connection()) for s in shards], match_id
+        )
+
+
+def at_least(counts: Counts, kept: Mapping[int, Book], templates: Mapping[int, Template]) -> Counts:
+    """Each contest's size by the rows or by the counters, whichever is greater."""
+    sizes: Counter[tuple[int, int]] = Counter()
+    for template_id, number, size in zip(*(column.tolist() for column in counts), strict=True):
+        sizes[template_id, number] += size
+    for template_id, book in kept.items():
+        spots, room = templates[template_id].offer.terms.spots, dict(book.room)
+        for number in range(1, book.opened + 1):
+            sizes[template_id, number] = max(
+                sizes[template_id, number], spots - room.get(number, 0)
+            )
+    rows = [(*contest, size) for contest, size in sizes.items()]
+    return Counts(*np.array(rows, np.int64).reshape(-1, 3).T)
 
 
 def books(

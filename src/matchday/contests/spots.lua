@@ -1,4 +1,5 @@
--- The spot counters of one match, in the hash KEYS[1]: its epoch, and a book per template.
+-- The spot counters of one match, in the hash KEYS[1]: its epoch, the history that it was
+-- built in, and a book per template.
 --
 -- A book is {spots taken, contests opened, {{contest, free spots}, ...}}, with only the contests
 -- that have room, lowest first. KEYS[2] is the batch's token. It remembers what the batch took,
@@ -103,7 +104,12 @@ local function claim(limits, requests)
 end
 
 -- A missing hash has no epoch, so it is never mistaken for a match with every spot free.
-if redis.call('HGET', KEYS[1], 'epoch') ~= ARGV[2] then return false end
+local built = redis.call('HMGET', KEYS[1], 'epoch', 'history')
+if built[1] ~= ARGV[2] then return false end
+-- A promoted replica may have missed claims. It has a new replication id, so it sells nothing.
+if built[2] ~= string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)') then
+    return false
+end
 
 local remembered = redis.call('HMGET', KEYS[2], 'answers', 'taken')
 local answers, taken = remembered[1], {}

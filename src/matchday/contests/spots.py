@@ -35,8 +35,11 @@ class Book(NamedTuple):
     room: Sequence[tuple[int, int]] = ()  # (contest, free spots) for those with any, lowest first.
 
 
+_books = msgspec.msgpack.Decoder(Book)
+
+
 class StaleCounters(Exception):
-    """The counters are missing, or are not the ones that the gate vouches for."""
+    """The counters are missing, are from before a promotion, or are not the gate's."""
 
 
 def new_token() -> str:
@@ -75,17 +78,33 @@ class Spots:
     async def replace(self, epoch: int, books: Mapping[int, Book]) -> None:
         fields = {str(template): msgspec.msgpack.encode(book) for template, book in books.items()}
         with required():
+            # After a promotion in between, these counters are born stale, which is safe.
+            built = {"epoch": epoch, "history": _history(await self._client.info("replication"))}
             async with self._client.pipeline(transaction=True) as together:
                 together.delete(self._key)
-                together.hset(self._key, mapping={"epoch": epoch, **fields})  # type: ignore[dict-item]
+                together.hset(self._key, mapping=built | fields)  # type: ignore[arg-type]
                 await together.execute()
 
-    async def read(self) -> tuple[int | None, dict[int, Book]]:
+    async def read(
+        self, template_ids: Sequence[int] | None = None
+    ) -> tuple[int | None, dict[int, Book]]:
+        """The epoch, which is None for counters that are missing or stale, and the books.
+
+        A match may have 100,000 private templates, so name those wanted where you can.
+        """
+        names = [b"epoch", b"history", *(b"%d" % each for each in template_ids or ())]
         with required():
-            fields = await self._client.hgetall(self._key)
-        epoch = fields.pop(b"epoch", None)
-        books = {int(template): _book(packed) for template, packed in fields.items()}
-        return None if epoch is None else int(epoch), books
+            async with self._client.pipeline(transaction=False) as both:
+                if template_ids is None:
+                    both.hgetall(self._key)
+                else:
+                    both.hmget(self._key, names)
+                both.info("replication")
+                found, replication = await both.execute()
+        fields = found if template_ids is None else dict(zip(names, found, strict=True))
+        epoch, history = fields.pop(b"epoch", None), fields.pop(b"history", None)
+        books = {int(each): _books.decode(packed) for each, packed in fields.items() if packed}
+        return int(epoch) if history == _history(replication) else None, books
 
     async def discard(self) -> None:
         with suppress(RedisError):
@@ -98,6 +117,6 @@ class Spots:
         return answer
 
 
-def _book(packed: bytes | str) -> Book:
-    assert isinstance(packed, bytes)
-    return msgspec.msgpack.decode(packed, type=Book)
+def _history(replication: Mapping[str, object]) -> bytes:
+    """The replication id, which changes when a replica is promoted or a server restarts."""
+    return str(replication["master_replid"]).encode()

@@ -3,16 +3,20 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import asyncpg
 
 from matchday.engine.errors import Invalid, Unavailable
+from matchday.infra.watchdog import SILENT_SECONDS, Watchdog
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
 else:
     Connection = asyncpg.Connection
+
+Result = TypeVar("Result")
+Vet: TypeAlias = Callable[[Connection], Awaitable[None]]
 
 WAIT_SECONDS = 10  # For a connection or a lock. Past this, a quick refusal serves better.
 
@@ -50,56 +54,72 @@ class UnknownCommit(Unavailable):
 class Database:
     """Connects on first use, so that one database being down stops only the work that needs it."""
 
-    def __init__(
-        self,
-        name: str,
-        url: str,
-        pool_size: int,
-        vet: Callable[[Connection], Awaitable[None]] | None = None,
-    ) -> None:
+    def __init__(self, name: str, url: str, pool_size: int, vet: Vet | None = None) -> None:
         self.name = name
         self.url = url
         self._vet = vet
+        self._watchdog = Watchdog(name, url)
         self._pool = asyncpg.create_pool(
             url,
             min_size=0,
             max_size=pool_size,
+            timeout=SILENT_SECONDS,
             server_settings=SESSION,
             init=self._prepare,
             reset=_leave_session_alone,
         )
 
-    async def __aenter__(self) -> "Database":
+    async def __aenter__(self) -> Self:
         await self._pool
+        self._watching = asyncio.create_task(self._watchdog.watch())
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._watching.cancel()
+        await asyncio.wait([self._watching])
         with suppress(TimeoutError):  # Cancelling close() terminates what is left.
             await asyncio.wait_for(self._pool.close(), WAIT_SECONDS)
 
-    async def _prepare(self, connection: Connection) -> None:
+    async def _prepare(self, connection: "asyncpg.Connection[Any]") -> None:
+        await self._watchdog.adopt(connection)
         await connection.execute(KEEP_COMMITS_DURABLE)
         if self._vet:
             await self._vet(connection)
 
     @asynccontextmanager
+    async def dedicated(self) -> AsyncIterator["asyncpg.Connection[Any]"]:
+        """A connection outside the pool, to keep for long. It is ended if the server hangs."""
+        connection = await asyncpg.connect(self.url, timeout=SILENT_SECONDS)
+        use = self._watchdog.begin_use()
+        try:
+            await self._prepare(connection)
+            yield connection
+        finally:
+            self._watchdog.end_use(use)
+            connection.terminate()
+
+    @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
+        if self._watchdog.is_hung:
+            raise self._unavailable()
+        use, connection = self._watchdog.begin_use(), None
         try:
             connection = await self._pool.acquire(timeout=WAIT_SECONDS)
-        except (OSError, asyncpg.InterfaceError, *PASSING_FAILURES) as error:
-            raise self._unavailable() from error
-        try:
             yield connection
         except PASSING_FAILURES as error:
             raise self._unavailable() from error
         except asyncpg.CharacterNotInRepertoireError as error:
             raise Invalid("bad_text", "Text cannot hold a NUL character.") from error
         except (OSError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
-            if _is_lost(connection):
+            if connection is None or _is_lost(connection):
                 raise self._unavailable() from error
             raise
         finally:
-            await self._pool.release(connection)
+            try:
+                if connection is not None:
+                    await self._pool.release(connection)
+            finally:
+                self._watchdog.end_use(use)
 
     @asynccontextmanager
     async def transaction(self, opening: str = "") -> AsyncIterator[Connection]:
@@ -133,16 +153,24 @@ class Database:
             raise RuntimeError("A failed statement was ignored, so the transaction rolled back.")
 
     async def fetch(self, query: str, *arguments: object) -> list[asyncpg.Record]:
-        async with self.connection() as connection:
-            return await connection.fetch(query, *arguments)
+        return await self._query(lambda connection: connection.fetch(query, *arguments))
 
     async def fetchrow(self, query: str, *arguments: object) -> asyncpg.Record | None:
-        async with self.connection() as connection:
-            return await connection.fetchrow(query, *arguments)
+        return await self._query(lambda connection: connection.fetchrow(query, *arguments))
 
     async def fetchval(self, query: str, *arguments: object) -> Any:
+        return await self._query(lambda connection: connection.fetchval(query, *arguments))
+
+    async def _query(self, ask: Callable[[Connection], Awaitable[Result]]) -> Result:
         async with self.connection() as connection:
-            return await connection.fetchval(query, *arguments)
+            return await ask(connection)
+
+    async def answers(self) -> bool:
+        try:
+            await self.fetchval("SELECT 1")
+        except Unavailable:
+            return False
+        return True
 
     def _unavailable(self) -> Unavailable:
         return Unavailable(

@@ -7,8 +7,9 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from matchday.engine.errors import Invalid
-from matchday.infra.servers import private_postgres, private_valkey
+from matchday.infra.servers import kept_running, private_postgres, private_valkey
 from matchday.infra.settings import Settings
+from matchday.infra.settings.cluster import UNSET
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Location:
     name: str  # Recorded in the database, so that a swapped URL is noticed.
     kind: Literal["core", "shard", "season"]
     url: str
+    reader_url: str | None = None  # Of its replica.
 
 
 @contextmanager
@@ -25,27 +27,43 @@ def with_servers(settings: Settings) -> Iterator[Settings]:
     with ExitStack() as servers:
         if not settings.database_url:
             postgres = servers.enter_context(private_postgres(settings.data_dir))
+            servers.enter_context(kept_running(postgres))
             urls["database_url"] = postgres.url("matchday")
-        if not settings.valkey_url:
-            urls["valkey_url"] = servers.enter_context(private_valkey(settings.data_dir)).url
+        if not (settings.valkey_url or settings.valkey_sentinels):
+            valkey = servers.enter_context(private_valkey(settings.data_dir))
+            servers.enter_context(kept_running(valkey))
+            urls["valkey_url"] = valkey.url
         yield settings.model_copy(update=urls)
 
 
 def core(settings: Settings) -> Location:
-    url = settings.database_url or ""
-    if urlsplit(url).scheme not in ("postgresql", "postgres") or not database_name(url):
-        raise Invalid("bad_setting", "MATCHDAY_DATABASE_URL must be like postgresql://host/name.")
-    return Location("core", "core", url)
+    url = checked(settings.database_url or "", "MATCHDAY_DATABASE_URL")
+    return Location("core", "core", url, _given(settings, "database_reader_url"))
 
 
 def shards(settings: Settings, count: int) -> list[Location]:
-    names = [f"shard_{number}" for number in range(count)]
-    urls = settings.shard_urls or [_beside_core(settings, name) for name in names]
-    return [Location(name, "shard", url) for name, url in zip(names, urls, strict=True)]
+    urls = _per_shard(settings.shard_urls, "MATCHDAY_SHARD_URLS", count)
+    readers = _per_shard(settings.shard_reader_urls, "MATCHDAY_SHARD_READER_URLS", count)
+    return [
+        Location(name, "shard", urls[number] or _beside_core(settings, name), readers[number])
+        for number in range(count)
+        for name in [f"shard_{number}"]
+    ]
 
 
 def season(settings: Settings) -> Location:
-    return Location("season", "season", settings.season_url or _beside_core(settings, "season"))
+    url = _given(settings, "season_url") or _beside_core(settings, "season")
+    return Location("season", "season", url, _given(settings, "season_reader_url"))
+
+
+def every(settings: Settings, shard_count: int) -> list[Location]:
+    return [core(settings), *shards(settings, shard_count), season(settings)]
+
+
+def checked(url: str, what: str) -> str:
+    if urlsplit(url).scheme not in ("postgresql", "postgres") or not database_name(url):
+        raise Invalid("bad_setting", f"{what} must be like postgresql://host/name.")
+    return url
 
 
 def database_name(url: str) -> str:
@@ -55,6 +73,20 @@ def database_name(url: str) -> str:
 def with_database(url: str, name: str) -> str:
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}/{name}{'?' * bool(parts.query)}{parts.query}"
+
+
+def _given(settings: Settings, name: str) -> str | None:
+    url: str | None = getattr(settings, name)
+    return checked(url, f"MATCHDAY_{name.upper()}") if url else None
+
+
+def _per_shard(urls: list[str], variable: str, count: int) -> list[str | None]:
+    if len(urls) not in (0, count):
+        raise Invalid("bad_setting", f"{variable} must have a URL, or -, for all {count} shards.")
+    return [
+        None if url == UNSET else checked(url, f"Each of {variable}")
+        for url in urls or [UNSET] * count
+    ]
 
 
 def _beside_core(settings: Settings, suffix: str) -> str:

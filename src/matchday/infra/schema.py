@@ -14,7 +14,7 @@ from pogo_core.util import migrate as pogo
 
 from matchday.engine.errors import Conflict, MatchdayError, Unavailable
 from matchday.infra import jobs, locations
-from matchday.infra.database import Connection
+from matchday.infra.database import WAIT_SECONDS, Connection
 from matchday.infra.locations import Location
 from matchday.infra.settings import Settings
 
@@ -36,7 +36,7 @@ async def migrate(settings: Settings, *, create: bool, is_demo: bool = False) ->
     wanted = Installation(secrets.token_hex(8), _configured_shards(settings) or 1, is_demo)
     installation = await _migrate(locations.core(settings), wanted, create=create)
     _check_shards(settings, installation)
-    async with _connect(locations.core(settings), create=False) as core:
+    async with connect(locations.core(settings), create=False) as core:
         # Once all databases have existed, a missing one is lost data, not one to make afresh.
         create = not await core.fetchval("SELECT is_complete FROM installation")
         for location in [
@@ -51,7 +51,7 @@ async def migrate(settings: Settings, *, create: bool, is_demo: bool = False) ->
 async def read_installation(settings: Settings) -> Installation | None:
     """What core recorded at `init`, or None if that has not finished."""
     try:
-        async with _connect(locations.core(settings), create=False) as connection:
+        async with connect(locations.core(settings), create=False) as connection:
             row = await connection.fetchrow(
                 "SELECT id, shards, is_demo FROM installation WHERE is_complete"
             )
@@ -71,6 +71,22 @@ async def vet(location: Location, installation: Installation, connection: Connec
         raise Conflict("schema_old", f"The {location.name} database needs `matchday migrate`.")
 
 
+async def vet_primary(
+    location: Location, installation: Installation, connection: Connection
+) -> None:
+    """Only a primary decides. Any other copy may lack what has been committed since."""
+    await _require_writable(location, connection)
+    await vet(location, installation, connection)
+
+
+async def _require_writable(location: Location, connection: Connection) -> None:
+    if await connection.fetchval("SHOW transaction_read_only") == "on":
+        raise Unavailable(
+            "database_read_only",
+            f"The URL for {location.name} leads to a standby, or to a copy left behind by a move.",
+        )
+
+
 def not_initialised(name: str) -> Conflict:
     advice = "Run `matchday init`." if name == "core" else "Check its URL, or restore it."
     return Conflict("not_initialised", f"The {name} database is missing or empty. {advice}")
@@ -79,12 +95,13 @@ def not_initialised(name: str) -> Conflict:
 def cannot_open(location: Location, error: Exception) -> MatchdayError:
     if isinstance(error, asyncpg.InvalidCatalogNameError):
         return not_initialised(location.name)
-    cause = f"The {location.name} database cannot be opened: {error}"
+    cause = f"The {location.name} database cannot be opened: {str(error) or 'it does not answer'}"
     return Unavailable("database_unavailable", cause)
 
 
 async def _migrate(location: Location, wanted: Installation, *, create: bool) -> Installation:
-    async with _connect(location, create=create) as connection:
+    async with connect(location, create=create) as connection:
+        await _require_writable(location, connection)
         await connection.execute("SELECT pg_advisory_lock($1)", MIGRATION_LOCK)
         found = await _identify(location, connection)
         if found is None and not create:
@@ -133,10 +150,10 @@ async def _pending(location: Location, connection: Connection) -> set[str]:
 
 
 @asynccontextmanager
-async def _connect(location: Location, *, create: bool) -> AsyncIterator["asyncpg.Connection[Any]"]:
+async def connect(location: Location, *, create: bool) -> AsyncIterator["asyncpg.Connection[Any]"]:
     try:
         try:
-            connection = await asyncpg.connect(location.url)
+            connection = await asyncpg.connect(location.url, timeout=WAIT_SECONDS)
         except asyncpg.InvalidCatalogNameError:
             if not create:
                 raise

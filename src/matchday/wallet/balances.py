@@ -43,10 +43,10 @@ class Balance(msgspec.Struct, frozen=True):
 
 async def balances(resources: Resources, user_id: int) -> list[Balance]:
     """Coins first. Expired bonus is never shown, nor money that is about to repay a debt."""
-    shard = resources.shard_of(user_id)
+    shard = resources.reader_of(user_id)
     rows = await shard.fetch(_BALANCES, user_id)
     if any(row["is_due"] for row in rows):
-        async with shard.transaction() as connection:
+        async with resources.shard_of(user_id).transaction() as connection:
             await lock_wallets(connection, [user_id])
             rows = await connection.fetch(_BALANCES, user_id)
     found = [Balance(*row[:6]) for row in rows]

@@ -41,7 +41,7 @@ async def statement(
     """`before` is a line's number. A user's transfers are made under one lock, so those last."""
     if currency not in [each.currency for each in await balances(resources, user_id)]:
         check_currency(resources, currency)
-    ((opening, closing, rows),) = await resources.shard_of(user_id).fetch(
+    ((opening, closing, rows),) = await resources.reader_of(user_id).fetch(
         """
         WITH lines AS MATERIALIZED (
             SELECT *, row_number() OVER so_far AS number,

@@ -8,6 +8,7 @@ Three locks in the server's folder say everything, and no pid file is believed:
 """
 
 import fcntl
+import logging
 import shutil
 import signal
 import socket
@@ -22,7 +23,7 @@ from typing import Any, Protocol
 
 import psutil
 
-from matchday.engine.errors import Unavailable
+from matchday.engine.errors import MatchdayError, Unavailable
 from matchday.infra.servers import locks
 from matchday.infra.servers.home import Home, make_private
 
@@ -35,8 +36,13 @@ SILENCE_SECONDS = 2
 # Replaying or checkpointing many gigabytes of log on a slow disk takes minutes.
 PATIENCE_SECONDS = 900
 
+WATCH_SECONDS = 1
+FAILED_RESTART_SECONDS = 10
+
 LOG_LINES_QUOTED = 5
 PROCESS_NAMES = ("postgres", "valkey-server", "redis-server")
+
+log = logging.getLogger(__name__)
 
 
 class Server(Protocol):
@@ -84,14 +90,46 @@ def shared(server: Server) -> Iterator[None]:
                 _signal(server.home, server.abort_signal)
 
 
+@contextmanager
+def kept_running(server: Server) -> Iterator[None]:
+    """Inside `shared`: start the server again whenever it dies."""
+    leaving = threading.Event()
+
+    def keep() -> None:
+        while not leaving.wait(WATCH_SECONDS):
+            try:
+                if not _is_listening(server.socket):
+                    _restart(server)
+            except FileNotFoundError:
+                return  # The data folder was deleted or moved.
+            except (MatchdayError, OSError) as error:
+                log.error("The private server could not be restarted. %s", error)
+                leaving.wait(FAILED_RESTART_SECONDS)
+
+    keeper = threading.Thread(target=keep, daemon=True)
+    keeper.start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        keeper.join()
+
+
+def _restart(server: Server) -> None:
+    with locks.exclusive(server.home.folder / "turn.lock"):
+        if not _adopt(server):  # Another process may have been first.
+            log.warning("The private server in %s died, and is restarted.", server.home.folder)
+            _start(server)
+
+
 def detach(home: Home, command: Sequence[str | Path], **options: Any) -> None:
     """Run a server that may outlive this process, out of reach of the terminal's Ctrl-C."""
-    with home.log.open("ab") as log:
+    with home.log.open("ab") as output:
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "sh", *command],
             stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
+            stdout=output,
+            stderr=output,
             start_new_session=True,
             check=True,
             **options,

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from matchday.engine.errors import Invalid
+from matchday.infra.settings.cluster import ClusterSettings
 from matchday.infra.settings.dask import DaskSettings
 from matchday.infra.settings.feed import FeedSettings
 from matchday.infra.settings.lists import Listed
@@ -20,7 +21,13 @@ MAX_SHARDS = 64  # An entry's id keeps six bits for its shard.
 
 
 class Settings(
-    BaseSettings, MoneySettings, FeedSettings, LiveSettings, SeasonSettings, DaskSettings
+    BaseSettings,
+    ClusterSettings,
+    MoneySettings,
+    FeedSettings,
+    LiveSettings,
+    SeasonSettings,
+    DaskSettings,
 ):
     model_config = SettingsConfigDict(env_prefix="MATCHDAY_", env_ignore_empty=True, frozen=True)
 
@@ -30,7 +37,6 @@ class Settings(
     database_url: str | None = Field(None, repr=False)
     shard_urls: Listed = Field([], repr=False, max_length=MAX_SHARDS)
     season_url: str | None = Field(None, repr=False)
-    season_reader_url: str | None = Field(None, repr=False)
     valkey_url: str | None = Field(None, repr=False)
     store_url: str | None = Field(None, repr=False)
     shards: int | None = Field(None, ge=1, le=MAX_SHARDS)

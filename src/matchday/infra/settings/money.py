@@ -1,6 +1,5 @@
 """Settings for wallets. Amounts are in minor units."""
 
-import json
 import re
 from decimal import Decimal
 from typing import Annotated, Self
@@ -9,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic_settings import NoDecode
 
 from matchday.engine.units import MAX_AMOUNT
+from matchday.infra.settings.lists import from_json
 
 COINS = "coins"  # The play currency, in which every user has a wallet. Any other is cash.
 REGION_PATTERN = r"^[A-Z]{2}(-[A-Z0-9]{1,3})?$"  # ISO 3166: a country, or one of its parts.
@@ -41,13 +41,8 @@ class CashRules(BaseModel):
     tax_year_starts_month: int = Field(1, ge=1, le=12)
 
 
-def _from_json(value: object) -> object:
-    """Decoded here, so that a mistake is reported like any other bad setting."""
-    return json.loads(value) if isinstance(value, str) else value
-
-
 class MoneySettings(BaseModel):
-    cash: Annotated[dict[_Code, CashRules], NoDecode, BeforeValidator(_from_json)] = {}
+    cash: Annotated[dict[_Code, CashRules], NoDecode, BeforeValidator(from_json)] = {}
 
     sign_up_coins: _Amount = 100_000
     sign_up_bonus: _Amount = 0
