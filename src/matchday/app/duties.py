@@ -59,7 +59,10 @@ def _everywhere(matchday: Matchday, database: Database) -> Duties:
 async def working(matchday: Matchday) -> AsyncIterator[None]:
     """Run jobs and crons in the background. On leaving, those in progress are finished."""
     stop, settings = asyncio.Event(), matchday.resources.settings
-    workers = asyncio.gather(*(jobs.work(each, settings, stop) for each in duties(matchday)))
+    workers = asyncio.gather(
+        *(jobs.work(each, settings, stop) for each in duties(matchday)),
+        matchday.events.feed_topics.consume(stop),
+    )
     try:
         yield
     finally:

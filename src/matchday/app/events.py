@@ -1,11 +1,13 @@
-"""Wires the outbox to those who hear its events."""
+"""Wires the outbox to those who hear its events, and Kafka in both directions."""
 
 from collections.abc import Mapping
 from functools import partial
 
+from matchday.feed.topics import FeedTopics
 from matchday.infra import jobs, outbox
 from matchday.infra.database import Database
 from matchday.infra.jobs import Duties
+from matchday.infra.kafka.sending import KafkaSender
 from matchday.infra.outbox import Subscriber
 from matchday.infra.resources import Resources
 from matchday.infra.webhooks.queueing import WebhookQueue
@@ -17,10 +19,17 @@ class Events:
         self._resources = resources
         self.subscribers: list[Subscriber] = [WebhookQueue(resources.core)]
         self.webhooks = WebhookSender(resources.core, resources.settings)
+        self.feed_topics = FeedTopics(resources)
 
     def add_duties(self, duties: Mapping[Database, Duties]) -> None:
+        settings = self._resources.settings
         for database, own in duties.items():
-            relay = partial(outbox.relay, database, self.subscribers)
+            relay = partial(
+                outbox.relay, database, self.subscribers, keep=bool(settings.kafka_brokers)
+            )
             own.crons["relay outbox"] = (jobs.EVERY_SECOND, relay)
+            if settings.kafka_brokers:
+                forward = partial(outbox.forward, database, KafkaSender(settings))
+                own.crons["relay to Kafka"] = (jobs.EVERY_SECOND, forward)
         core = duties[self._resources.core]
         core.crons["send webhooks"] = (jobs.EVERY_SECOND, self.webhooks.start_due)

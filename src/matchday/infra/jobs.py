@@ -19,11 +19,12 @@ import asyncpg
 import msgspec
 from pgqueuer import PgQueuer, Queries, RetryRequested, models
 
-from matchday.engine.errors import MatchdayError
+from matchday.engine.errors import MatchdayError, Unavailable
 from matchday.infra.database import Connection, Database
 from matchday.infra.settings import Settings
 
 MAX_RETRY_SECONDS = 300
+OUTAGE_DOUBLINGS = 2  # So that work resumes within seconds of a server's return.
 RECONNECT_SECONDS = 1
 POLL_SECONDS = 2  # Behind NOTIFY, and for noticing a dead worker's jobs.
 CRON_TIMEOUT_SECONDS = 240
@@ -81,8 +82,13 @@ async def work(duties: Duties, settings: Settings, stop: asyncio.Event) -> None:
 
 
 async def _work_connected(duties: Duties, settings: Settings, stop: asyncio.Event) -> None:
-    await duties.database.fetchval("SELECT 1")  # The pool refuses a database that is not ours.
-    connection = await asyncpg.connect(duties.database.url)
+    async with duties.database.dedicated() as connection:
+        await _run_queue(connection, duties, settings, stop)
+
+
+async def _run_queue(
+    connection: "asyncpg.Connection[Any]", duties: Duties, settings: Settings, stop: asyncio.Event
+) -> None:
     queuer = PgQueuer.from_asyncpg_connection(connection)
     for kind, handler in duties.handlers.items():
         queuer.entrypoint(kind.__name__, on_failure="hold")(_entrypoint(kind, handler))
@@ -101,7 +107,6 @@ async def _work_connected(duties: Duties, settings: Settings, stop: asyncio.Even
         )
     finally:
         stopping.cancel()
-        connection.terminate()
 
 
 def backoff(first_seconds: float, failures: int) -> timedelta:
@@ -120,7 +125,10 @@ def _entrypoint(
             raise
         except Exception as error:
             report(f"The job {kind.__name__} {queued.payload!r}", error)
-            raise RetryRequested(backoff(1, queued.attempts), repr(error)) from error
+            failures = queued.attempts
+            if isinstance(error, Unavailable):
+                failures = min(failures, OUTAGE_DOUBLINGS)
+            raise RetryRequested(backoff(1, failures), repr(error)) from error
 
     return run
 

@@ -3,6 +3,9 @@
 One row holds a whole batch of events, column by column. The relay takes whatever rows exist and
 deletes them once delivered. It keeps no cursor, since ids commit out of order. Delivery is at
 least once, and an event keeps its id when it is delivered again.
+
+With Kafka, a row that the subscribers have heard is marked instead, and deleted once Kafka has
+acknowledged it. So Kafka being down holds back nobody else.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
@@ -16,8 +19,15 @@ from matchday.infra.statements import Statement
 
 ROWS_PER_DELIVERY = 20  # A row can hold thousands of events.
 ROWS_PER_LOOK = 5_000
+BYTES_PER_FORWARDING = 1 << 20  # Of rows, which is some 50,000 events.
 
-_UNCLAIMED = "ARRAY (SELECT id FROM outbox WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED)"
+_UNCLAIMED = """
+    id = ANY (ARRAY (
+        SELECT id FROM outbox WHERE id = ANY ($1) AND NOT is_heard FOR UPDATE SKIP LOCKED
+    ))
+"""
+_DELETE = f"DELETE FROM outbox WHERE {_UNCLAIMED}"
+_MARK = f"UPDATE outbox SET is_heard = true WHERE {_UNCLAIMED}"
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -47,20 +57,45 @@ def publishing(topic: str, **columns: object) -> Statement:
     )
 
 
-async def relay(database: Database, subscribers: Sequence[Subscriber]) -> None:
-    """Hand every waiting event to each subscriber. If one raises, the events stay."""
+async def relay(
+    database: Database, subscribers: Sequence[Subscriber], *, keep: bool = False
+) -> None:
+    """Hand every waiting event to each subscriber. If one raises, the events stay.
+
+    With `keep`, they are left for `forward`.
+    """
+    finish = _MARK if keep else _DELETE
     while rows := await database.fetch(
-        "SELECT id, topic FROM outbox ORDER BY id LIMIT $1", ROWS_PER_LOOK
+        "SELECT id, topic FROM outbox WHERE NOT is_heard ORDER BY id LIMIT $1", ROWS_PER_LOOK
     ):
         # Asked only now, so that whoever subscribed before these rows were written gets them.
         wanted = await _wanted(subscribers, {topic for _, topic in rows})
         if unwanted := [row_id for row_id, topic in rows if topic not in wanted]:
-            await database.fetch(f"DELETE FROM outbox WHERE id = ANY ({_UNCLAIMED})", unwanted)
+            await database.fetch(finish, unwanted)
         row_ids = [row_id for row_id, topic in rows if topic in wanted]
         for start in range(0, len(row_ids), ROWS_PER_DELIVERY):
-            await _deliver(database, subscribers, row_ids[start : start + ROWS_PER_DELIVERY])
+            await _deliver(
+                database, subscribers, finish, row_ids[start : start + ROWS_PER_DELIVERY]
+            )
         if len(rows) < ROWS_PER_LOOK:
             return
+
+
+async def forward(database: Database, send: Subscriber) -> None:
+    """Send the rows that `relay` kept, in order. No transaction is open while `send` waits."""
+    while rows := await database.fetch(
+        """
+        SELECT id, topic, created_at, columns FROM (
+            SELECT *, sum(length(columns)) OVER so_far - length(columns) AS bytes_before,
+                bool_and(is_heard) OVER so_far AS is_due
+            FROM (SELECT * FROM outbox ORDER BY id LIMIT $1) oldest WINDOW so_far AS (ORDER BY id)
+        ) weighed WHERE is_due AND bytes_before < $2 ORDER BY id
+        """,
+        ROWS_PER_LOOK,
+        BYTES_PER_FORWARDING,
+    ):
+        await send([event for row in rows for event in _expand(database.name, *row)])
+        await database.fetch("DELETE FROM outbox WHERE id = ANY ($1)", [row[0] for row in rows])
 
 
 async def _wanted(subscribers: Sequence[Subscriber], topics: set[str]) -> set[str]:
@@ -71,16 +106,10 @@ async def _wanted(subscribers: Sequence[Subscriber], topics: set[str]) -> set[st
 
 
 async def _deliver(
-    database: Database, subscribers: Sequence[Subscriber], row_ids: list[int]
+    database: Database, subscribers: Sequence[Subscriber], finish: str, row_ids: list[int]
 ) -> None:
     async with database.transaction() as connection:
-        rows = await connection.fetch(
-            f"""
-            DELETE FROM outbox WHERE id = ANY ({_UNCLAIMED})
-            RETURNING id, topic, created_at, columns
-            """,
-            row_ids,
-        )
+        rows = await connection.fetch(f"{finish} RETURNING id, topic, created_at, columns", row_ids)
         if events := [event for row in sorted(rows) for event in _expand(database.name, *row)]:
             for subscriber in subscribers:
                 await subscriber(events)

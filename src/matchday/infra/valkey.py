@@ -72,7 +72,7 @@ class Valkey:
             await self.client.publish(self.key("signals"), f"{topic} {subject}")
 
     async def listen(self) -> None:
-        while True:
+        while not _is_cancelled():
             try:
                 await self._listen_to_primary()
             except RedisError as error:
@@ -84,7 +84,7 @@ class Valkey:
         primary = await self._find_primary()
         async with self.client.pubsub(ignore_subscribe_messages=True) as channel:
             await channel.subscribe(self.key("signals"))
-            while await self._find_primary() == primary:
+            while await self._find_primary() == primary and not _is_cancelled():
                 look_again = time.monotonic() + RESUBSCRIBE_SECONDS
                 while (left := look_again - time.monotonic()) > 0:
                     if message := await channel.get_message(timeout=left):
@@ -102,6 +102,12 @@ class Valkey:
     def _hear(self, topic: str, subject: int) -> None:
         for listener in self._listeners[topic]:
             listener(subject)
+
+
+def _is_cancelled() -> bool:
+    """The client's own time limits can swallow a cancellation."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
 
 
 def _parse(url: str, variable: str) -> dict[str, Any]:

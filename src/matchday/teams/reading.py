@@ -19,7 +19,7 @@ class Team(msgspec.Struct, frozen=True):
 
 
 async def teams_of(resources: Resources, match: Match, user_id: int) -> list[Team]:
-    rows = await resources.shard_of(user_id).fetch(
+    rows = await resources.reader_of(user_id).fetch(
         "SELECT number, lineup, backups FROM teams WHERE match_id = $1 AND user_id = $2 ORDER BY 1",
         match.id,
         user_id,

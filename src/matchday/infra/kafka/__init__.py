@@ -1,0 +1,1 @@
+"""Kafka, an extra: events go out to topics, and feed events come in from them."""
