@@ -97,7 +97,7 @@ class SentinelValkey:
         self._sentinel = self._start(
             sentinel,
             f"sentinel monitor {SERVICE} {LOOPBACK} {primary} 1",
-            f"sentinel down-after-milliseconds {SERVICE} 10000",  # Past any stall of a busy machine.
+            f"sentinel down-after-milliseconds {SERVICE} 10000",  # Past a busy machine's stalls.
             arguments=["--sentinel"],
         )
         self.settings = {"valkey_url": None, "valkey_sentinels": [f"{LOOPBACK}:{sentinel}"]}
