@@ -59,7 +59,12 @@ async def change_password(
 async def set_password(
     resources: Resources, tokens: Tokens, user_id: int, password: str
 ) -> Session:
-    password_hash = await hash_password(password)
+    return await replace_hash(resources, tokens, user_id, await hash_password(password))
+
+
+async def replace_hash(
+    resources: Resources, tokens: Tokens, user_id: int, password_hash: str
+) -> Session:
     # Revoking first means that no failure can leave an old session beside a new password.
     await tokens.revoke_all(user_id)
     query = "UPDATE users SET password_hash = $2 WHERE id = $1"

@@ -1,7 +1,7 @@
 """Reading what a form sent. A value that cannot be read is refused by its field's name."""
 
 import secrets
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -50,6 +50,16 @@ class Form:
     def integer(self, name: str, low: int = 0, high: int = MAX_ID) -> int:
         return _integer(name, self.text(name), low, high)
 
+    def optional(self, name: str, high: int = 2**31 - 1) -> int:
+        """A whole number, which is 0 when left out."""
+        return self.integer(name, high=high) if name in self else 0
+
+    def day(self, name: str) -> date:
+        try:
+            return date.fromisoformat(self.text(name))
+        except ValueError:
+            raise _unreadable(name, "a date") from None
+
     def integers(self, name: str, low: int = 0, high: int = MAX_ID) -> list[int]:
         return [_integer(name, each, low, high) for each in self.texts(name)]
 
@@ -82,6 +92,11 @@ class Form:
 
 async def form_of(request: Request) -> Form:
     return Form(await request.form(), zone_of(request))
+
+
+def query_of(request: Request) -> Form:
+    """The query string, read as a form is."""
+    return Form(FormMultiDict(list(request.query_params.multi_items())), zone_of(request))
 
 
 def zone_of(request: Request) -> str:

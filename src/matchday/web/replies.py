@@ -66,6 +66,14 @@ def back(request: Request, message: str = "", *, tone: str = "good") -> Reply:
     return go(request, _referrer(request), message, tone=tone)
 
 
+def welcome(request: Request) -> Reply:
+    """A stranger has followed an invitation, and comes back to it once they have signed up."""
+    door = "/sign-up" if engine(request).resources.settings.sign_up else "/sign-in"
+    query = urlencode({"next": _address(str(request.url))})
+    message = "You have been invited to play. You will go straight there from here."
+    return go(request, f"{door}?{query}", message, tone="info")
+
+
 def local(path: str | None) -> str:
     """Anything that could lead to another site leads home instead."""
     return path if path and _LOCAL_PATH.fullmatch(path) else "/"

@@ -14,7 +14,7 @@ from litestar.datastructures import Cookie
 from litestar.handlers import BaseRouteHandler
 
 from matchday.app.calls import PUBLIC, SIGNED_IN, Call, Request, engine, rule_of
-from matchday.engine.errors import Forbidden, Unauthenticated
+from matchday.engine.errors import Forbidden, NotFound, Unauthenticated
 from matchday.users.people import Role, User, check_role, get_user
 
 SESSION, VISITOR, FLASH = "session", "visitor", "flash"
@@ -65,6 +65,8 @@ def set_cookie(call: Call, name: str, value: str, seconds: int | None = None) ->
 
 async def guard(call: Call, handler: BaseRouteHandler) -> None:
     rule, visit, matchday = rule_of(handler), visit_of(call), engine(call)
+    if "\0" in call.scope["path"]:  # PostgreSQL cannot hold it in text.
+        raise NotFound("not_found", "There is no page at this address.")
     try:
         user_id = await matchday.tokens.check(read_cookie(call, SESSION).encode())
     except Unauthenticated:

@@ -1,6 +1,6 @@
 """How numbers and times are written on a page. Each function is a template filter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -14,6 +14,11 @@ def amount(minor_units: int) -> str:
     """4950 is 49.50, and 100000 is 1,000."""
     whole, part = divmod(minor_units, MONEY_SCALE)
     return f"{major_units(minor_units) if part else whole:,}".replace("-", "\N{MINUS SIGN}")
+
+
+def typed(minor_units: int) -> str:
+    """As the value of an input."""
+    return f"{from_scaled(minor_units, MONEY_SCALE):f}"
 
 
 def money(minor_units: int, currency: str = "coins") -> str:
@@ -42,6 +47,17 @@ def words(code: str) -> str:
     return code.replace("_", " ").capitalize()
 
 
+def initials(name: str) -> str:
+    """For a side's crest: Mumbai Indians is MI, and Harbour is HAR."""
+    parts = name.upper().split()
+    return "".join(part[0] for part in parts[:3]) if len(parts) > 1 else name.upper()[:3]
+
+
+def pairs(values: Iterable[str]) -> list[tuple[str, str]]:
+    """Options that are their own labels."""
+    return [(value, value) for value in values]
+
+
 def when(moment: datetime, style: str = "moment") -> Markup:
     """In UTC, until a script makes it local. Styles: moment, day, time, countdown, ago."""
     moment = moment.astimezone(UTC)
@@ -51,5 +67,18 @@ def when(moment: datetime, style: str = "moment") -> Markup:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    each.__name__: each for each in (amount, money, number, tenths, ordinal, plural, words, when)
+    each.__name__: each
+    for each in (
+        amount,
+        typed,
+        money,
+        number,
+        tenths,
+        ordinal,
+        plural,
+        words,
+        initials,
+        pairs,
+        when,
+    )
 }

@@ -1,7 +1,5 @@
 """Settlement, and its evidence."""
 
-import asyncio
-
 import msgspec
 from litestar import get, post
 from litestar.params import JSONBody
@@ -9,12 +7,11 @@ from litestar.response import Stream
 
 from matchday.api.access import SIGNED_IN, caller, engine, staff
 from matchday.api.parameters import Id, Request
+from matchday.app import downloads
 from matchday.engine.errors import NotFound
 from matchday.settlement.retrying import retry_failed
 from matchday.settlement.settling import Progress
 from matchday.users.people import Role
-
-PIECE_BYTES = 1 << 20
 
 
 class Approval(msgspec.Struct, forbid_unknown_fields=True):
@@ -42,15 +39,7 @@ async def retry_match(request: Request, match_id: Id) -> None:
 @get("/matches/{match_id:int}/bundle", opt=SIGNED_IN, media_type="application/octet-stream")
 async def get_bundle(request: Request, match_id: Id) -> Stream:
     """The evidence from which `matchday verify` recomputes the settlement."""
-    matchday = engine(request)
-    if (name := (await matchday.settling.progress(match_id)).bundle) is None:
-        raise NotFound("not_settled", f"Match {match_id} has not been settled yet.")
-    content = await asyncio.to_thread(matchday.resources.store.read, name)
-    return Stream(
-        (content[at : at + PIECE_BYTES].to_pybytes() for at in range(0, len(content), PIECE_BYTES)),
-        media_type="application/octet-stream",
-        headers={"content-disposition": f'attachment; filename="match-{match_id}.zip"'},
-    )
+    return await downloads.bundle(engine(request), match_id)
 
 
 routes = [get_settlement, approve_plan, retry_match, get_bundle]

@@ -1,15 +1,18 @@
-"""Signing up, in and out."""
+"""Signing up, in and out, and passwords."""
 
 from datetime import UTC, datetime
 
 from litestar import get, post
+from litestar.params import FromPath
 
-from matchday.app.calls import PUBLIC, SIGNED_IN, Request, address, engine
-from matchday.users import passwords
+from matchday.app.calls import PUBLIC, SIGNED_IN, Request, address, caller, engine
+from matchday.users import passwords, resets
 from matchday.users.tokens import Session
 from matchday.web.forms import form_of
 from matchday.web.replies import Reply, go, local, page
 from matchday.web.visits import SESSION, set_cookie, visit_of
+
+CHANGED = "Your password has been changed, and your other devices are signed out."
 
 
 @get(["/sign-in", "/sign-up"], opt=PUBLIC)
@@ -41,7 +44,31 @@ async def sign_out(request: Request) -> Reply:
 
 @get("/account", opt=SIGNED_IN)
 async def show_account(request: Request) -> Reply:
-    return page(request, "account/account.html")
+    return page(request, "account/account.html", rules=passwords)
+
+
+@post("/account/password", opt=SIGNED_IN)
+async def change_password(request: Request) -> Reply:
+    form, matchday = await form_of(request), engine(request)
+    current, new = form.secret("current"), form.secret("password")
+    session = await passwords.change_password(
+        matchday.resources, matchday.tokens, caller(request), current, new
+    )
+    _keep(request, session)
+    return go(request, "/account", CHANGED)
+
+
+@get("/reset/{secret:str}", opt=PUBLIC)
+async def show_reset(request: Request, secret: FromPath[str]) -> Reply:
+    holder = await resets.holder_of(engine(request).resources.core, secret)
+    return page(request, "account/reset.html", holder=holder, rules=passwords)
+
+
+@post("/reset/{secret:str}", opt=PUBLIC)
+async def reset_password(request: Request, secret: FromPath[str]) -> Reply:
+    matchday, password = engine(request), (await form_of(request)).secret("password")
+    _keep(request, await resets.redeem(matchday.resources, matchday.tokens, secret, password))
+    return go(request, "/", CHANGED)
 
 
 def _keep(request: Request, session: Session) -> None:
@@ -49,4 +76,4 @@ def _keep(request: Request, session: Session) -> None:
     set_cookie(request, SESSION, session.token, int(life.total_seconds()))
 
 
-routes = [show_account, show_door, enter, sign_out]
+routes = [show_account, show_door, enter, sign_out, change_password, show_reset, reset_password]
