@@ -66,6 +66,12 @@ async def look(page, name):
         await page.set_viewport_size(before)
 
 
+async def sign_up(page, name):
+    await page.get_by_label("Name").fill(name)
+    await page.get_by_label("Password").fill("a long password")
+    await page.get_by_role("button", name="Sign up").click()
+
+
 def sign_in(client, matchday, user_id):
     client.cookies.set("matchday_session", matchday.tokens.issue(user_id).token)
 

@@ -17,6 +17,7 @@ from matchday.users.people import Role
 Call = ASGIConnection[Any, Any, Any, Any]
 Request = litestar.Request[Any, Any, Any]
 Id = Annotated[int, PathParameter(ge=1, le=MAX_ID)]
+SmallId = Annotated[int, PathParameter(ge=1, le=2**31 - 1)]
 Number = Annotated[int, PathParameter(ge=1, le=MAX_CONTESTS)]
 
 PUBLIC = {"access": "public"}

@@ -1,4 +1,4 @@
-"""What every page about one match shows, gathered for its template."""
+"""What every page about one match or one season shows, gathered for its template."""
 
 from contextlib import suppress
 from decimal import Decimal
@@ -7,10 +7,19 @@ from typing import Any
 from matchday.app.calls import Request, engine
 from matchday.contests.entries import entries_of
 from matchday.engine.errors import NotFound
+from matchday.engine.season.rules import Chip
 from matchday.fields.sealed import seal_of
 from matchday.matches.calendar import phase_of, sides_of
+from matchday.season.managers import manager_of
 from matchday.teams.reading import teams_of
 from matchday.web.visits import visit_of
+
+CHIP_NAMES = {
+    Chip.wildcard: "Wildcard",
+    Chip.free_hit: "Free hit",
+    Chip.bench_boost: "Bench boost",
+    Chip.triple_captain: "Triple captain",
+}
 
 
 async def match_scene(request: Request, match_id: int) -> dict[str, Any]:
@@ -57,4 +66,20 @@ async def live_scene(request: Request, match_id: int, version: int | None = None
         "points": {each.player_id: each.points for each in points.players},
         "zero": Decimal(0),
         "standing": {each.entry_id: each for each in mine.entries} if mine and is_current else {},
+    }
+
+
+async def season_scene(request: Request, season_id: int) -> dict[str, Any]:
+    """The season, and the visitor as a manager in it, if they are one."""
+    play, me = engine(request).season, None
+    catalog = await play.squads.current(season_id)
+    if user := visit_of(request).user:
+        with suppress(NotFound):
+            me = await manager_of(play.database, season_id, user.id)
+    return {
+        "season": catalog,
+        "base": f"/seasons/{season_id}",
+        "me": me,
+        "closed": [number for number, week in catalog.gameweeks.items() if week.closed],
+        "chip_names": CHIP_NAMES,
     }

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import msgspec
 from litestar import get, post, put
-from litestar.params import FromQuery, JSONBody, PathParameter, QueryParameter
+from litestar.params import FromQuery, JSONBody, QueryParameter
 
 from matchday.api.access import PUBLIC, SIGNED_IN, caller, engine
 from matchday.api.parameters import IdCursor, IdempotencyKey, Limit, Request, stored
+from matchday.app.calls import SmallId as SmallId
 from matchday.engine.prizes import Tier
 from matchday.engine.season.leagues import Period
 from matchday.engine.season.rules import SeasonRules
@@ -20,7 +21,6 @@ from matchday.season.rewards import Reward
 from matchday.season.standings import Breakdown, Career, GameweekPoints, Table
 from matchday.sports.fpl import Club, Player
 
-SmallId = Annotated[int, PathParameter(ge=1, le=2**31 - 1)]
 SEASON = "/seasons/{season_id:int}"
 
 

@@ -44,6 +44,19 @@ def check_picks(rules: SeasonRules, market: Market, picks: Picks) -> None:
             raise Invalid("armband_on_bench", f"The {title}, {player}, is on the bench.")
 
 
+def line_up(rules: SeasonRules, market: Market, players: Sequence[int]) -> Picks:
+    """A first arrangement of a new squad: the dearest legal eleven, led by its dearest two."""
+    _check("Squad", rules.squad, listings(market, players))
+    dearest = sorted(players, key=lambda player: -market[player].credits)
+    by_role = {role: [p for p in dearest if market[p].role == role] for role in rules.roles}
+    limits = rules.eleven.roles.items()
+    needed = {player for role, (fewest, _) in limits for player in by_role[role][:fewest]}
+    allowed = {player for role, (_, most) in limits for player in by_role[role][:most]}
+    ordered = sorted(dearest, key=lambda player: (player not in needed, player not in allowed))
+    captain, vice_captain, *_ = (p for p in dearest if p in ordered[: rules.eleven.size])
+    return Picks(tuple(ordered), captain, vice_captain)
+
+
 def check_purchase(
     rules: SeasonRules, market: Market, players: Sequence[int], bought: Sequence[int]
 ) -> None:

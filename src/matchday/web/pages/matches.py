@@ -47,4 +47,9 @@ async def show_match(request: Request, match_id: Id) -> Reply:
     return page(request, "play/live.html", stalls=stalls, offers=offers, **scene, **live)
 
 
-routes = [show_matches, show_my_matches, show_match]
+@get("/matches/{match_id:int}/rules", opt=PUBLIC)
+async def show_rules(request: Request, match_id: Id) -> Reply:
+    return page(request, "play/rules.html", **await match_scene(request, match_id))
+
+
+routes = [show_matches, show_my_matches, show_match, show_rules]
