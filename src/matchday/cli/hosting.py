@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 
 import uvicorn
 
-from matchday.api.application import build
+from matchday.api.application import Pages, build
 from matchday.api.server import configure
 from matchday.app.matchday import Matchday
 from matchday.web.site import build_pages
@@ -23,7 +23,9 @@ class _Guest(uvicorn.Server):
 
 @asynccontextmanager
 async def hosting(
-    opening: Callable[[], AbstractAsyncContextManager[Matchday]], port: int = 0
+    opening: Callable[[], AbstractAsyncContextManager[Matchday]],
+    port: int = 0,
+    pages: Pages = build_pages,
 ) -> AsyncIterator[str]:
     """Yields the address. If the port is taken, any free one serves."""
     try:
@@ -31,7 +33,7 @@ async def hosting(
     except OSError:
         listener = socket.create_server((LOOPBACK, 0))
     port = listener.getsockname()[1]
-    server = _Guest(configure(lambda: build(opening, build_pages), LOOPBACK, port))
+    server = _Guest(configure(lambda: build(opening, pages), LOOPBACK, port))
     serving = asyncio.create_task(server.serve([listener]))
     try:
         while not (server.started or serving.done()):  # noqa: ASYNC110 - Uvicorn has no event.

@@ -1,12 +1,16 @@
 """The demo of a match, and what it prints."""
 
 import shlex
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from matchday.app.matchday import Matchday
 from matchday.audit.auditing import run_audit
 from matchday.audit.findings import Finding
 from matchday.cli.demo_ending import finish
+from matchday.cli.doorway import Doorway
+from matchday.cli.hosting import hosting
 from matchday.cli.output import Format, note, print_rows, printable
 from matchday.cli.sandbox import run_demo
 from matchday.cli.stage import audience
@@ -15,7 +19,8 @@ from matchday.engine.units import major_units
 from matchday.simulation.cricket import real_match, simulated_match
 from matchday.simulation.match_day import Outcome, play
 
-PLAY_SECONDS = 30
+PLAY_SECONDS = 25
+PORT = 8000
 
 
 def demo_match(
@@ -38,12 +43,24 @@ def demo_match(
             f"The roles and credits of {fixture.guessed} players are guessed. --players sets them."
         )
 
-    async def work(matchday: Matchday) -> tuple[Outcome, list[Finding]]:
+    async def run(matchday: Matchday, doorway: Doorway | None) -> tuple[Outcome, list[Finding]]:
         with audience(headless=headless) as shown:
             seconds = 0 if headless else PLAY_SECONDS
-            outcome = await play(matchday, fixture, entries, seed, seconds, shown)
+            outcome = await play(matchday, fixture, entries, seed, seconds, shown, doorway)
             shown.progress("Auditing")
             return outcome, await run_audit(matchday.resources)
+
+    async def work(matchday: Matchday) -> tuple[Outcome, list[Finding]]:
+        if headless or not sys.stderr.isatty():
+            return await run(matchday, None)
+        doorway = Doorway(matchday)
+        async with hosting(lambda: nullcontext(matchday), PORT, doorway.pages) as doorway.address:
+            played = await run(matchday, doorway)
+            if doorway.users and not doorway.was_in_time:
+                note("You missed that deadline, so here is another match.")
+                played = await run(matchday, doorway)
+            await doorway.linger()
+            return played
 
     outcome, findings = run_demo(data_dir, work)
     seal, totals = outcome.seal, outcome.totals

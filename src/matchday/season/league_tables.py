@@ -54,14 +54,25 @@ class LeagueTables:
         self._standings = standings
 
     async def by_points(
-        self, league: League, *, month: str | None = None, start: int = 0, limit: int = 50
+        self,
+        league: League,
+        *,
+        gameweek: int | None = None,
+        month: str | None = None,
+        start: int = 0,
+        limit: int = 50,
     ) -> Table:
-        """Since the league's first gameweek, or in one month. Either kind of league has this."""
+        """Since the league's first gameweek, or in one gameweek or month.
+
+        Either kind of league has this. In a gameweek, equal points after hits share a rank.
+        """
         catalog = await self._catalogs.get(self._reader, league.season_id)
         first, last = league.first_gameweek, max(catalog.gameweeks)
         if month is not None:
             period = month_named(catalog, month)
             first, last = max(first, period.first), period.last
+        if gameweek is not None:
+            first, last = max(first, catalog.gameweek(gameweek).number), gameweek
         members = np.array(await members_of(self._reader, league.id), np.int32)
 
         async def read() -> Table:
@@ -75,7 +86,7 @@ class LeagueTables:
                         transfers += sign * rows["transfers"].astype(np.int32)
             else:
                 result = None
-            ranks = rank_totals(totals, transfers)
+            ranks = rank_totals(totals, transfers * (gameweek is None))
             page = listing_order(ranks)[start : start + limit]
             standings = np.column_stack([totals, ranks, transfers])[page].tolist()
             places = await self._standings.places(catalog.id, members[page].tolist(), standings)

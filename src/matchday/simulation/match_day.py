@@ -45,6 +45,13 @@ class Audience(Protocol):
     def standings(self, event: FeedEvent, leaders: Leaderboard) -> None: ...
 
 
+class Guests(Protocol):
+    """Real people, who may play against the simulated ones."""
+
+    def invite(self, match: Match) -> None: ...
+    async def hold(self, match: Match) -> float | None: ...
+
+
 class Winner(NamedTuple):
     rank: int
     user_name: str
@@ -67,6 +74,7 @@ async def play(
     seed: int,
     seconds: float,
     audience: Audience,
+    guests: Guests | None = None,
 ) -> Outcome:
     """`seconds` is how long to stretch the play over. A worker must be running."""
     resources = matchday.resources
@@ -80,6 +88,8 @@ async def play(
     templates = await publish_templates(resources, None, match.id, _offers(entries))
     sheets = [each for each in fixture.events if isinstance(each.event, TeamSheet)]
     await ingest(resources, match.id, sheets)
+    if guests:
+        guests.invite(match)
     audience.progress("Signing users up")
     user_ids = await crowd.sign_up(matchday, len(plans), WELCOME)
     teams = [
@@ -97,6 +107,10 @@ async def play(
         ),
     )
     await _rush(matchday, match, templates, dict(zip(user_ids, plans, strict=True)), audience)
+
+    if guests:
+        audience.progress("Waiting for you")
+        seconds = await guests.hold(match) or seconds
 
     audience.progress("Closing and sealing")
     await close_match(resources, None, match.id)

@@ -31,9 +31,13 @@ async def get_asset(
         raise NotFound("not_found", "There is no such file.")
     # During an upgrade, a node may be asked for another node's edition. That must not be kept.
     lasting = "public, max-age=31536000, immutable" if edition == _edition() else "no-store"
-    headers, body = {"cache-control": lasting, "vary": "accept-encoding"}, _files()[name]
+    return file_reply(request, name, _files()[name], lasting)
+
+
+def file_reply(request: Request, name: str, body: bytes, cache_control: str) -> Response[bytes]:
+    headers = {"cache-control": cache_control, "vary": "accept-encoding"}
     if "gzip" in request.headers.get("accept-encoding", ""):
-        headers["content-encoding"], body = "gzip", _compressed(name)
+        headers["content-encoding"], body = "gzip", _compressed(body)
     return Response(body, headers=headers, media_type=mimetypes.guess_type(name)[0])
 
 
@@ -43,8 +47,8 @@ def _files() -> dict[str, bytes]:
 
 
 @cache
-def _compressed(name: str) -> bytes:
-    return gzip.compress(_files()[name])
+def _compressed(body: bytes) -> bytes:
+    return gzip.compress(body, compresslevel=6)
 
 
 @cache

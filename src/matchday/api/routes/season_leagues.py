@@ -47,13 +47,18 @@ async def get_league(request: Request, league_id: Id) -> League:
 async def get_league_table(
     request: Request,
     league_id: Id,
+    gameweek: FromQuery[int | None] = None,
     month: FromQuery[str | None] = None,
     cursor: IdCursor = None,
     limit: Limit = 50,
 ) -> Table:
-    """By points: since the league's first gameweek, or in one month."""
+    """By points: since the league's first gameweek, or in one gameweek or month."""
     return await engine(request).season.league_tables.by_points(
-        await _own(request, league_id), month=month, start=cursor or 0, limit=limit
+        await _own(request, league_id),
+        gameweek=gameweek,
+        month=month,
+        start=cursor or 0,
+        limit=limit,
     )
 
 

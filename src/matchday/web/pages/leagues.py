@@ -41,7 +41,11 @@ async def show_points(request: Request, season_id: SmallId, manager: SmallId) ->
 @get(f"{SEASON}/table", opt=PUBLIC)
 async def show_table(request: Request, season_id: SmallId) -> Reply:
     query, scene = query_of(request), await season_scene(request, season_id)
-    gameweek, month, start = query.optional("gameweek"), query.text("month"), query.optional("start")
+    gameweek, month, start = (
+        query.optional("gameweek"),
+        query.text("month"),
+        query.optional("start"),
+    )
     table = await engine(request).season.standings.table(
         season_id, gameweek=gameweek or None, month=month or None, start=start, limit=SHOWN
     )
@@ -68,7 +72,9 @@ async def create_league(request: Request, season_id: SmallId) -> Reply:
 
 
 @get(SEASON + "/join/{code:str}", opt=PUBLIC)
-async def show_league_invitation(request: Request, season_id: SmallId, code: FromPath[str]) -> Reply:
+async def show_league_invitation(
+    request: Request, season_id: SmallId, code: FromPath[str]
+) -> Reply:
     if not visit_of(request).user:
         return welcome(request)
     scene = await season_scene(request, season_id)
@@ -93,14 +99,20 @@ async def show_league(request: Request, season_id: SmallId, league_id: Id) -> Re
     if league.season_id != season_id:
         raise NotFound("no_such_league", "This season has no such league.")
     scene, tables = await season_scene(request, season_id), play.league_tables
-    gameweek, month, start = query.optional("gameweek"), query.text("month"), query.optional("start")
+    gameweek, month, start = (
+        query.optional("gameweek"),
+        query.text("month"),
+        query.optional("start"),
+    )
     table = await tables.by_points(
         league, gameweek=gameweek or None, month=month or None, start=start, limit=SHOWN
     )
     records, meetings = None, []
     if league.kind == "head_to_head":
         records = await tables.head_to_head(league)
-        meetings = await tables.matches(league, gameweek or records.gameweek or league.first_gameweek)
+        meetings = await tables.matches(
+            league, gameweek or records.gameweek or league.first_gameweek
+        )
     return page(
         request,
         "season/league.html",
