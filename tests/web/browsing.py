@@ -59,6 +59,7 @@ async def look(page, name):
         before = page.viewport_size
         for device, size in {"phone": PHONE, "desktop": DESKTOP}.items():
             await page.set_viewport_size(size)
+            await page.evaluate("scrollTo(0, 0)")
             for scheme in ("dark", "light"):
                 await page.emulate_media(color_scheme=scheme)
                 path = Path(folder, f"{name}-{device}-{scheme}.png")

@@ -17,6 +17,7 @@ FLAGS = [
     "--headless",
     "--disable-gpu",
     "--disable-quic",
+    "--hide-scrollbars",
     "--no-first-run",
     "--disable-background-networking",
     "--disable-component-update",

@@ -34,7 +34,9 @@ async def match_scene(request: Request, match_id: int) -> dict[str, Any]:
         "sides": sides_of(match),
         "players": {player.id: player for player in match.players},
         "teams": teams,
-        "entries": await entries_of(matchday.resources, match_id, user.id) if teams else [],
+        "entries": await entries_of(matchday.resources, match_id, user.id)
+        if user and teams
+        else [],
     }
 
 

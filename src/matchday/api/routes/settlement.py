@@ -8,7 +8,6 @@ from litestar.response import Stream
 from matchday.api.access import SIGNED_IN, caller, engine, staff
 from matchday.api.parameters import Id, Request
 from matchday.app import downloads
-from matchday.engine.errors import NotFound
 from matchday.settlement.retrying import retry_failed
 from matchday.settlement.settling import Progress
 from matchday.users.people import Role
