@@ -1,3 +1,4 @@
+import asyncio
 import secrets
 import tempfile
 from contextlib import closing
@@ -22,20 +23,24 @@ def shard_servers(room):
         yield [zero, one]
 
 
-@pytest.fixture
-async def sharded(servers, shard_servers, tmp_path):
-    """Settings for a new installation, with each shard on a server of its own."""
-    name = f"cluster_{secrets.token_hex(8)}"
-    for server in shard_servers:
-        server.start()
-    chosen = {
-        "data_dir": tmp_path,
-        "database_url": locations.with_database(servers.database_url, name),
-        "shard_urls": [server.url(name) for server in shard_servers],
-    }
-    settings = servers.model_copy(update=chosen)
-    await schema.migrate(settings, create=True)
-    return settings
+@pytest.fixture(scope="session")
+def install(servers, shard_servers, room):
+    """Makes an installation with each shard on a server of its own, and returns its settings."""
+
+    def install(**overrides):
+        name = f"cluster_{secrets.token_hex(8)}"
+        for server in shard_servers:
+            server.start()
+        chosen = {
+            "data_dir": room(),
+            "database_url": locations.with_database(servers.database_url, name),
+            "shard_urls": [server.url(name) for server in shard_servers],
+        }
+        settings = servers.model_copy(update=chosen | overrides)
+        asyncio.run(schema.migrate(settings, create=True))
+        return settings
+
+    return install
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ pytestmark = pytest.mark.cluster
 
 
 @pytest.fixture
-def settings(sharded):
-    return sharded
+def settings(install):
+    return install()
 
 
 def by_shard(users):
