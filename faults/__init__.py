@@ -1,0 +1,1 @@
+"""A seeded fault run on real processes and servers, and an independent check of what it leaves."""

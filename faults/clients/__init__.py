@@ -1,0 +1,1 @@
+"""Users and staff. They speak only HTTP, and record all that they send and are told."""
