@@ -55,12 +55,12 @@ class Rush:
         headers = dict(reversed(scope["headers"]))  # The first of a repeated header counts.
         try:
             user_id = await matchday.identity.of(headers.get(b"authorization", b""))
+            key = headers.get(b"idempotency-key", b"").decode("latin-1")
             if isinstance(data, Join):
-                key = headers.get(b"idempotency-key", b"").decode("latin-1")
                 body = await matchday.joins.join(user_id, key, int(path[1]), data)
                 status, extra = 201, [_JSON, _PRIVATE, (b"content-length", b"%d" % len(body))]
             else:
-                await matchday.teams.save(user_id, int(path[1]), int(path[2]), data)
+                await matchday.teams.save(user_id, int(path[1]), int(path[2]), data, key)
                 status, extra, body = 204, [_PRIVATE], b""
         except Exception as error:
             problem = problems.problem_of(error)

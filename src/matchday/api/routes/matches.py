@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 from litestar import get, post, put
-from litestar.params import FromQuery, JSONBody
+from litestar.params import FromQuery, HeaderParameter, JSONBody
 from msgspec import Meta
 
 from matchday.api.access import PUBLIC, SIGNED_IN, caller, engine, staff
@@ -22,6 +22,13 @@ from matchday.teams.selections import Selections
 from matchday.users.people import Role
 
 OPERATOR = staff(Role.operator)
+EditKey = Annotated[
+    str | None,
+    HeaderParameter(
+        name="Idempotency-Key",
+        description="Send one if you retry, so that a late copy cannot undo a newer save.",
+    ),
+]
 
 
 class MatchWithRules(NewMatch, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -109,9 +116,11 @@ async def abandon_match(request: Request, match_id: Id) -> None:
 
 
 @put("/matches/{match_id:int}/teams/{number:int}", opt=SIGNED_IN, status_code=204)
-async def save_team(request: Request, match_id: Id, number: Number, data: JSONBody[Picks]) -> None:
+async def save_team(
+    request: Request, match_id: Id, number: Number, data: JSONBody[Picks], key: EditKey = None
+) -> None:
     """Create or replace one of your teams. Its entries follow it."""
-    await engine(request).teams.save(caller(request), match_id, number, data)
+    await engine(request).teams.save(caller(request), match_id, number, data, key)
 
 
 @get("/matches/{match_id:int}/teams", opt=SIGNED_IN)
