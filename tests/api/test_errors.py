@@ -1,8 +1,11 @@
 """Bad requests get a problem that names the cause, by the short way and by the framework's."""
 
+import asyncio
+
 import msgspec
 import pytest
 
+from matchday.api import problems
 from matchday.teams.picks import Picks
 
 
@@ -76,3 +79,13 @@ async def test_other_failures_are_problems_too(world, http):
     )
     credentials = {"name": "a\0b", "password": "long enough"}
     assert problem(await http.post("/sessions", json=credentials)) == (422, "bad_text")
+
+
+async def test_a_client_that_hangs_up_is_not_logged_as_our_error(http, monkeypatch, caplog):
+    told = asyncio.Queue()
+    monkeypatch.setattr(problems, "headers_of", lambda problem: told.put_nowait(problem) or {})
+    _, writer = await asyncio.open_connection(http.base_url.host, http.base_url.port)
+    writer.write(b"POST /v1/sessions HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
+    writer.close()
+    assert (await told.get()).status == 400
+    assert "A request failed" not in caplog.text

@@ -8,6 +8,10 @@ from litestar.exceptions import HTTPException, ValidationException
 
 from matchday.engine.errors import Breach, MatchdayError
 
+HUNG_UP = (
+    "client disconnected prematurely"  # Litestar gives this as a 500, with no class of its own.
+)
+
 log = logging.getLogger(__name__)
 
 
@@ -28,6 +32,8 @@ def problem_of(error: Exception) -> Problem:
     elif isinstance(error, HTTPException) and error.status_code < 500:
         status, detail = error.status_code, error.detail
         code = "too_large" if status == 413 else HTTPStatus(status).name.lower()
+    elif isinstance(error, HTTPException) and error.detail == HUNG_UP:
+        status, code, detail = 400, "bad_request", "The request was cut short."
     else:
         log.error("A request failed", exc_info=error)
         status, code, detail = 500, "internal_error", "Something went wrong. It has been logged."

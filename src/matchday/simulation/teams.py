@@ -1,6 +1,5 @@
 """Legal teams, as popular as real users would make them."""
 
-
 import numpy as np
 from numpy.typing import NDArray
 
