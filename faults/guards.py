@@ -17,7 +17,8 @@ class Guard(NamedTuple):
     strand: Strand  # A round without the guard has only this play, and only these faults.
     faults: tuple[str, ...]
     patches: tuple[tuple[str, object], ...] = ()
-    shard_sql: str = ""
+    shard_sql: tuple[str, ...] = ()
+    strikes: int = 1  # How many faults it takes to be sure of the breach.
 
 
 async def _commit_and_hope(_: Database, connection: Connection) -> None:
@@ -36,7 +37,7 @@ GUARDS = {
         "matches",
         ("lose_commit_reply",),
         (("matchday.contests.joining.split_fee", lambda _balance, fee, _cap: (0, 0, fee)),),
-        "ALTER TABLE wallets DROP CONSTRAINT never_negative",
+        ("ALTER TABLE wallets DROP CONSTRAINT never_negative",),
     ),
     "unknown_commit": Guard(
         "P2",
@@ -44,6 +45,7 @@ GUARDS = {
         "payments",
         ("lose_commit",),
         (("matchday.infra.database.Database._commit", _commit_and_hope),),
+        strikes=12,
     ),
     "durable_commit": Guard(
         "P2",
@@ -51,6 +53,8 @@ GUARDS = {
         "payments",
         ("crash_postgres",),
         (("matchday.infra.database.KEEP_COMMITS_DURABLE", "SET synchronous_commit = off"),),
+        ("ALTER SYSTEM SET wal_writer_delay = '10s'", "SELECT pg_reload_conf()"),
+        strikes=4,
     ),
     "stored_answers": Guard(
         "P3",
@@ -72,27 +76,28 @@ GUARDS = {
         "matches",
         ("fail_over_valkey",),
         (("matchday.contests.overfill.excess", lambda *_: {}),),
+        strikes=4,
     ),
     "one_outcome": Guard(
         "P7",
         r"The transfer \('refund'.* is \d",
         "matches",
         ("lose_commit_reply",),
-        shard_sql="""
-            ALTER TABLE outcomes DROP CONSTRAINT one_outcome;
-            ALTER TABLE ledger DROP CONSTRAINT ledger_key
-        """,
+        shard_sql=(
+            "ALTER TABLE outcomes DROP CONSTRAINT one_outcome",
+            "ALTER TABLE ledger DROP CONSTRAINT ledger_key",
+        ),
     ),
     "reward_record": Guard(
         "P8",
         "was paid [1-9]",
         "seasons",
         ("fire_crons_twice",),
-        shard_sql="""
-            CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql
-            AS 'BEGIN NEW.paid = 0; NEW.owed = 0; RETURN NEW; END';
-            CREATE TRIGGER forget BEFORE INSERT ON rewards_paid
-            FOR EACH ROW EXECUTE FUNCTION forget()
-        """,
+        shard_sql=(
+            "CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql "
+            "AS 'BEGIN NEW.paid = 0; NEW.owed = 0; RETURN NEW; END'",
+            "CREATE TRIGGER forget BEFORE INSERT ON rewards_paid "
+            "FOR EACH ROW EXECUTE FUNCTION forget()",
+        ),
     ),
 }

@@ -78,7 +78,7 @@ async def installed(without: str | None) -> AsyncIterator[Installation]:
         core, *shards, season = (postgres[n].server.url(name) for name, n in SERVER_OF.items())
         places = Places(core, shards, season, folder / "store")
         staff, *users = await _people(settings)
-        if without and (sql := GUARDS[without].shard_sql):
+        for sql in GUARDS[without].shard_sql if without else ():
             for url in shards:
                 connection = await asyncpg.connect(url)
                 await connection.execute(sql)
