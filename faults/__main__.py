@@ -10,6 +10,7 @@ import msgspec
 
 from faults.guards import GUARDS
 from faults.report import Report, as_text, report_of, total
+from faults.rig.installation import running_servers
 from faults.rounds import Plan, Played, play
 
 
@@ -42,10 +43,10 @@ def main() -> None:
 
 async def _play_until_stopped(plan: Plan) -> Played:
     """A `kill` or a closed terminal also stops the servers and removes the folder."""
-    playing = asyncio.ensure_future(play(plan))
     for number in (signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, playing.cancel)
-    return await playing
+        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+    async with running_servers() as servers:
+        return await play(servers, plan)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ GUARDS = {
         "payments",
         ("lose_commit",),
         (("matchday.infra.database.Database._commit", _commit_and_hope),),
-        strikes=12,
+        strikes=8,
     ),
     "durable_commit": Guard(
         "P2",
@@ -53,8 +53,7 @@ GUARDS = {
         "payments",
         ("crash_postgres",),
         (("matchday.infra.database.KEEP_COMMITS_DURABLE", "SET synchronous_commit = off"),),
-        ("ALTER SYSTEM SET wal_writer_delay = '10s'", "SELECT pg_reload_conf()"),
-        strikes=4,
+        strikes=2,
     ),
     "stored_answers": Guard(
         "P3",
@@ -76,7 +75,7 @@ GUARDS = {
         "matches",
         ("fail_over_valkey",),
         (("matchday.contests.overfill.excess", lambda *_: {}),),
-        strikes=4,
+        strikes=2,
     ),
     "one_outcome": Guard(
         "P7",

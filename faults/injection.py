@@ -82,16 +82,16 @@ class Injector:
         await self._pause(chance.choice(self._rig.workers), chance)
 
     async def crash_postgres(self, chance: Random) -> None:
-        async with self._busy[server := chance.choice(self._rig.postgres)]:
+        async with self._busy[server := chance.choice(self._rig.servers.postgres)]:
             await server.crash(chance.uniform(0, 0.5))
 
     async def flush_valkey(self, _: Random) -> None:
-        async with self._busy[self._rig.valkey]:
-            await self._rig.valkey.flush()
+        async with self._busy[self._rig.servers.valkey]:
+            await self._rig.servers.valkey.flush()
 
     async def fail_over_valkey(self, chance: Random) -> None:
-        async with self._busy[self._rig.valkey]:
-            await self._rig.valkey.fail_over(chance.uniform(0.5, 2))
+        async with self._busy[self._rig.servers.valkey]:
+            await self._rig.servers.valkey.fail_over(chance.uniform(0.5, 2))
 
     async def lose_commit(self, chance: Random) -> None:
         await self._cut(chance, COMMIT, None)
@@ -142,4 +142,4 @@ class Injector:
 
     async def _cut(self, chance: Random, message: bytes, lands_after_seconds: float | None) -> None:
         async with asyncio.timeout(AIM_SECONDS):
-            await chance.choice(self._rig.postgres).wire.cut(message, lands_after_seconds)
+            await chance.choice(self._rig.servers.postgres).wire.cut(message, lands_after_seconds)

@@ -16,7 +16,7 @@ from faults.clients.crowd import Crowd, Strand
 from faults.guards import GUARDS
 from faults.history import History
 from faults.injection import WEIGHTS, Injector
-from faults.rig.installation import installed
+from faults.rig.installation import Servers, installed
 
 LOG_RECORD = re.compile(r"^(?=\d{4}-\d\d-\d\d )", re.MULTILINE)
 
@@ -40,18 +40,18 @@ class Played:
     recovery_seconds: float
 
 
-async def play(plan: Plan) -> Played:
+async def play(servers: Servers, plan: Plan) -> Played:
     chance = Random(plan.seed)
     guard = GUARDS[plan.without] if plan.without else None
     kinds, strands = (guard.faults, [guard.strand]) if guard else (list(WEIGHTS), get_args(Strand))
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=8)
     async with (
-        installed(plan.without) as rig,
+        installed(servers, plan.without) as rig,
         httpx.AsyncClient(limits=limits, trust_env=False) as http,
     ):
         ports = [api.port for api in rig.apis if api.port]
-        caller = Caller(http, ports, rig.staff, Random(chance.random()))
-        crowd = Crowd(caller, rig.users, Random(chance.random()))
+        caller = Caller(http, ports, servers.staff, Random(chance.random()))
+        crowd = Crowd(caller, servers.users, Random(chance.random()))
         injector, enough = Injector(rig, caller.history, Random(chance.random())), asyncio.Event()
         calm_at = time.monotonic()
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Sequence
+from itertools import cycle
 from random import Random
 from typing import Any, Literal
 
@@ -33,9 +34,10 @@ class Crowd:
         caller, users = self._caller, self._users
 
         async def matches(chance: Random) -> None:
+            by_clock = cycle([False, True])
             while not enough.is_set():
                 day = MatchDay(caller, users, Random(chance.random()))
-                await day.play_until_closed()
+                await day.play_until_closed(by_clock=next(by_clock))
                 start(day.play_until_settled())
 
         async def seasons(chance: Random) -> None:

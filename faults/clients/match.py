@@ -25,11 +25,12 @@ rules = [
 """
 PLAYERS = [f"p{number}" for number in range(6)]
 TEAMS = 3
-OPEN_SECONDS = 7
-LATE_SECONDS = 1.5  # How long users go on after the deadline.
-THINK_SECONDS = 0.9
+OPEN_SECONDS = 6  # For a match that closes by the clock.
+REQUESTS_BEFORE_CLOSE = 110  # For one that staff close, however slow the machine is.
+LATE_SECONDS = 0.8  # How long users go on after the close.
+THINK_SECONDS = 0.7
 AUDIENCE = 12
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.3
 
 MATCH = "/matches/{match}"
 CONTEST = MATCH + "/contests/{template}/{contest}"
@@ -58,19 +59,25 @@ class MatchDay:
         self._users = chance.sample(users, AUDIENCE)
         self._chance = chance
         self._contests: set[tuple[int, int]] = set()
-        self._revision = 0
+        self._revision = self._requests = 0
+        self._crowded, self._over = asyncio.Event(), asyncio.Event()
 
-    async def play_until_closed(self) -> None:
+    async def play_until_closed(self, *, by_clock: bool) -> None:
         chance = self._chance
-        await self._publish()
+        deadline = time.time() + (OPEN_SECONDS if by_clock else 86_400)
+        await self._publish(deadline)
         async with asyncio.TaskGroup() as crowd:
             for user in self._users:
                 crowd.create_task(self._take_part(user, Random(chance.random())))
-            await asyncio.sleep(self._deadline - time.time() - chance.uniform(0, 2))
+            await (asyncio.sleep(deadline - time.time() - 1) if by_clock else self._crowded.wait())
             if chance.random() < 0.3:
                 await self._cancel_a_contest()
-            if chance.random() < 0.4:
+            if by_clock:
+                await asyncio.sleep(deadline - time.time())
+            else:
                 await self._caller.require("close", f"POST /admin{MATCH}/close", match=self._id)
+            await asyncio.sleep(LATE_SECONDS)
+            self._over.set()
 
     async def play_until_settled(self) -> None:
         caller, chance = self._caller, self._chance
@@ -90,8 +97,7 @@ class MatchDay:
         await caller.require("seal", f"GET {MATCH}", match=self._id)
         await self._read_standings(3)
 
-    async def _publish(self) -> None:
-        self._deadline = time.time() + OPEN_SECONDS
+    async def _publish(self, deadline: float) -> None:
         players = [
             {"id": player, "name": player, "side": "AB"[number % 2], "role": "P", "credits": 10}
             for number, player in enumerate(PLAYERS)
@@ -100,7 +106,7 @@ class MatchDay:
             "key": f"match-{self._chance.getrandbits(64)}",
             "title": "A v B",
             "rules": RULES,
-            "deadline": datetime.fromtimestamp(self._deadline, UTC).isoformat(),
+            "deadline": datetime.fromtimestamp(deadline, UTC).isoformat(),
             "players": players,
         }
         self._id = (await self._caller.require("publish", "POST /admin/matches", new))["id"]
@@ -126,7 +132,10 @@ class MatchDay:
                 entries.append(entry["id"])
                 self._contests.add((entry["template_id"], entry["contest"]))
 
-        while self._templates and time.time() < self._deadline + LATE_SECONDS:
+        while self._templates and not self._over.is_set():
+            self._requests += 1
+            if self._requests == REQUESTS_BEFORE_CLOSE:
+                self._crowded.set()
             await asyncio.sleep(chance.uniform(0, THINK_SECONDS))
             luck = chance.random()
             if not teams or luck < 0.25:

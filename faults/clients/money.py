@@ -10,7 +10,7 @@ WITHDRAWAL = "POST /admin/withdrawals/{withdrawal}"
 
 async def fund(caller: Caller, user: Person, chance: Random) -> None:
     """Little enough that wallets run dry."""
-    grant = {"amount": chance.randint(100, 600), "bucket": chance.choice(["bonus", "deposit"])}
+    grant = {"amount": chance.randint(50, 400), "bucket": chance.choice(["bonus", "deposit"])}
     route = "POST /admin/users/{user}/grants"
     await caller.require("grant", route, grant, keyed=True, user=user.id)
     deposit = {

@@ -14,10 +14,10 @@ PLAYERS = range(1, CLUBS * ROLES + 1)
 SLOTS = (1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 1, 2, 3, 4)  # The role in each: 4-4-2, then the bench.
 PRICE = 50
 MANAGERS = 10
-OPEN_SECONDS = 3
+OPEN_SECONDS = 2
 LATE_SECONDS = 1
-THINK_SECONDS = 1.6
-POLL_SECONDS = 0.5
+THINK_SECONDS = 1.2
+POLL_SECONDS = 0.3
 UNUSED_STATS = (
     *("goals_scored", "clean_sheets", "goals_conceded", "own_goals", "penalties_saved"),
     *("penalties_missed", "yellow_cards", "red_cards", "saves", "bps", "defensive_contribution"),

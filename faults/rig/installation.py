@@ -1,6 +1,7 @@
 """A whole installation in a temporary folder: two database servers, two APIs and two workers."""
 
 import asyncio
+import secrets
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
@@ -25,22 +26,64 @@ from matchday.users.people import Role, create_users, set_roles
 from matchday.users.profiles import Verification
 from matchday.wallet.verification import verify
 
-USERS = 24  # Few, so that they meet in contests and race with themselves.
+USERS = 16  # Few, so that they meet in contests and race with themselves.
 MEMORY = Path("/dev/shm")
 # Each server has a shard and one other database, so a crash leaves half of every step possible.
 SERVER_OF = {"core": 0, "shard_0": 0, "shard_1": 1, "season": 1}
+BLANK = "blank"
+TUNING = (
+    "ALTER SYSTEM SET wal_writer_delay = '10s'",  # A crash then loses all that nobody flushed.
+    "ALTER SYSTEM SET shared_buffers = '32MB'",  # A restart has less to set up.
+)
+
+
+class Servers:
+    """They hold a blank installation, of which each round takes a copy, one round at a time."""
+
+    staff: Person
+    users: list[Person]
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.postgres = [Postgres(folder / name) for name in "ab"]
+        self.valkey = Valkey(folder)
+
+    def settings(self, prefix: str) -> Settings:
+        core, *shards, season = (
+            self.postgres[server].url_by_wire(f"{prefix}_{name}")
+            for name, server in SERVER_OF.items()
+        )
+        return Settings.model_construct(
+            data_dir=self.folder / prefix,
+            database_url=core,
+            shard_urls=shards,
+            season_url=season,
+            valkey_url=self.valkey.url,
+            pool_size=6,
+            job_takeover_seconds=2,
+            season_cron="* * * * * */3",
+            season_retry_seconds=0.5,
+            cash={CASH: CashRules.model_validate({"regions": ["IN"], "review_above": 10**9})},
+        )
+
+    async def copy_blank(self, prefix: str) -> Places:
+        await self.valkey.flush()
+        urls = []
+        for name, number in SERVER_OF.items():
+            server = self.postgres[number].server
+            copy = f"CREATE DATABASE {prefix}_{name} TEMPLATE {BLANK}_{name} STRATEGY file_copy"
+            await _execute(server.url("postgres"), copy)
+            urls.append(server.url(f"{prefix}_{name}"))
+        return Places(urls[0], urls[1:-1], urls[-1], self.folder / prefix / "store")
 
 
 @dataclass(frozen=True)
 class Installation:
+    servers: Servers
     settings: Settings
     places: Places  # These go round the wires.
-    postgres: list[Postgres]
-    valkey: Valkey
     apis: list[Node]
     workers: list[Node]
-    staff: Person
-    users: list[Person]
 
     @property
     def nodes(self) -> list[Node]:
@@ -53,42 +96,42 @@ class Installation:
 
 
 @asynccontextmanager
-async def installed(without: str | None) -> AsyncIterator[Installation]:
+async def running_servers() -> AsyncIterator[Servers]:
     async with AsyncExitStack() as stack:
-        folder = Path(stack.enter_context(_temporary_folder()))
-        postgres, valkey = [Postgres(folder / name) for name in "ab"], Valkey(folder)
+        servers = Servers(Path(stack.enter_context(_temporary_folder())))
         async with asyncio.TaskGroup() as starting:
-            for running in (*(each.running() for each in postgres), valkey.running()):
-                starting.create_task(stack.enter_async_context(running))
+            for each in (*(each.running() for each in servers.postgres), servers.valkey.running()):
+                starting.create_task(stack.enter_async_context(each))
+        for postgres in servers.postgres:
+            await _execute(postgres.server.url("postgres"), *TUNING, "SELECT pg_reload_conf()")
+        await schema.migrate(servers.settings(BLANK), create=True)
+        servers.staff, *servers.users = await _people(servers.settings(BLANK))
+        yield servers
 
-        core, *shards, season = (postgres[n].url_by_wire(name) for name, n in SERVER_OF.items())
-        settings = Settings.model_construct(
-            data_dir=folder,
-            database_url=core,
-            shard_urls=shards,
-            season_url=season,
-            valkey_url=valkey.url,
-            pool_size=6,
-            job_takeover_seconds=2,
-            season_cron="* * * * * */3",
-            season_retry_seconds=0.5,
-            cash={CASH: CashRules.model_validate({"regions": ["IN"], "review_above": 10**9})},
-        )
-        await schema.migrate(settings, create=True)
-        core, *shards, season = (postgres[n].server.url(name) for name, n in SERVER_OF.items())
-        places = Places(core, shards, season, folder / "store")
-        staff, *users = await _people(settings)
-        for sql in GUARDS[without].shard_sql if without else ():
-            for url in shards:
-                connection = await asyncpg.connect(url)
-                await connection.execute(sql)
-                await connection.close()
 
-        apis = [Node(f"api {n}", settings, reserved_port(stack), without) for n in (1, 2)]
-        workers = [Node(f"worker {n}", settings, None, without) for n in (1, 2)]
+@asynccontextmanager
+async def installed(servers: Servers, without: str | None) -> AsyncIterator[Installation]:
+    prefix = f"round_{secrets.token_hex(4)}"
+    settings, places = servers.settings(prefix), await servers.copy_blank(prefix)
+    if without:
+        for url in places.shards:
+            await _execute(url, *GUARDS[without].shard_sql)
+    numbers = (1,) if without else (1, 2)  # No guard's faults call for a second process.
+    async with AsyncExitStack() as stack:
+        apis = [Node(f"api {n}", settings, reserved_port(stack), without) for n in numbers]
+        workers = [Node(f"worker {n}", settings, None, without) for n in numbers]
         for node in apis + workers:
             await stack.enter_async_context(node.running())
-        yield Installation(settings, places, postgres, valkey, apis, workers, staff, users)
+        yield Installation(servers, settings, places, apis, workers)
+
+
+async def _execute(url: str, *statements: str) -> None:
+    connection = await asyncpg.connect(url)
+    try:
+        for statement in statements:
+            await connection.execute(statement)
+    finally:
+        await connection.close()
 
 
 def _temporary_folder() -> tempfile.TemporaryDirectory[str]:

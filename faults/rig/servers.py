@@ -48,6 +48,8 @@ class Postgres:
     async def running(self) -> AsyncIterator[None]:
         with self._uses:
             await self._start()
+            # Only a use on the main thread stops the server when this process is told to end.
+            self._uses.enter_context(private_postgres(self._folder))
             async with self.wire.listening(self._folder / self.server.socket.name):
                 yield
 

@@ -1,19 +1,26 @@
 """A short fault run, and the proof that its checker can fail."""
 
-import asyncio
 import copy
 import re
 from datetime import timedelta
 
 import pytest
+import pytest_asyncio
 
 from faults.checker import check
 from faults.guards import GUARDS
 from faults.injection import WEIGHTS
 from faults.report import as_text, report_of
+from faults.rig.installation import running_servers
 from faults.rounds import Plan, play
 
-pytestmark = pytest.mark.faults
+pytestmark = [pytest.mark.faults, pytest.mark.asyncio(loop_scope="module")]
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def rig():
+    async with running_servers() as servers:
+        yield servers
 
 
 def add(row, column, amount=1):
@@ -48,8 +55,8 @@ DAMAGE = [
 ]
 
 
-async def test_every_promise_survives_faults_and_the_least_damage_would_be_noticed():
-    played = await play(Plan(seed=1, faults=len(WEIGHTS) + 6, gameweeks=2))
+async def test_every_promise_survives_faults_and_the_least_damage_would_be_noticed(rig):
+    played = await play(rig, Plan(seed=1, faults=len(WEIGHTS) + 6, gameweeks=2))
     report = report_of(played)
     assert report.is_clean, as_text(report)
     assert report.figures["requests left in doubt, then answered"]
@@ -60,12 +67,11 @@ async def test_every_promise_survives_faults_and_the_least_damage_would_be_notic
         assert promise in {breach.promise for breach in check(history, stored)}, number
 
 
-async def test_with_any_guard_taken_away_the_checker_reports_its_breach():
-    """The rounds mostly wait, so they run side by side."""
-    plans = [Plan(1, guard.strikes, 1, name, patience_seconds=60) for name, guard in GUARDS.items()]
-    for plan, played in zip(plans, await asyncio.gather(*map(play, plans)), strict=True):
-        guard, report = GUARDS[plan.without], report_of(played)
-        assert any(
-            promise == guard.promise and re.search(guard.symptom, detail)
-            for promise, detail in report.breaches
-        ), f"Without {plan.without}:\n{as_text(report)}"
+@pytest.mark.parametrize("name", GUARDS)
+async def test_with_a_guard_taken_away_the_checker_reports_its_breach(rig, name):
+    guard = GUARDS[name]
+    report = report_of(await play(rig, Plan(1, guard.strikes, gameweeks=1, without=name)))
+    assert any(
+        promise == guard.promise and re.search(guard.symptom, detail)
+        for promise, detail in report.breaches
+    ), as_text(report)
