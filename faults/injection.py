@@ -91,7 +91,7 @@ class Injector:
 
     async def fail_over_valkey(self, chance: Random) -> None:
         async with self._busy[self._rig.servers.valkey]:
-            await self._rig.servers.valkey.fail_over(chance.uniform(0.5, 2))
+            await self._rig.servers.valkey.fail_over(chance.uniform(0.5, 2), chance.choice([0, 1]))
 
     async def lose_commit(self, chance: Random) -> None:
         await self._cut(chance, COMMIT, None)

@@ -103,14 +103,18 @@ class Valkey:
         await _command(self._ports[0], "FLUSHALL")
         await _command(self._ports[0], "SCRIPT", "FLUSH")
 
-    async def fail_over(self, lag_seconds: float) -> None:
-        """Promote the replica, which has missed the primary's last writes."""
+    async def fail_over(self, lag_seconds: float, overlap_seconds: float) -> None:
+        """Promote the replica, which has missed the primary's last writes.
+
+        During the overlap there are two primaries: old connections still reach the old one.
+        """
         old, new = self._ports
         while (await _command(new, "ROLE"))[3] != b"connected":  # noqa: ASYNC110
             await asyncio.sleep(POLL_SECONDS)
         await _command(new, "REPLICAOF", "NO", "ONE")
         await asyncio.sleep(lag_seconds)
         self._ports = [new, old]
+        await asyncio.sleep(overlap_seconds)
         self._kill(old)
         await self._start(old)
 
