@@ -20,6 +20,7 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=100, help="how many, at least")
     parser.add_argument("--gameweeks", type=int, default=3, help="in each season")
     parser.add_argument("--without", choices=GUARDS, help="a guard to take away")
+    parser.add_argument("--sentinel", action="store_true", help="have a Sentinel fail Valkey over")
     parser.add_argument("--patience", type=float, default=120, help="seconds allowed for recovery")
     parser.add_argument("--report", type=Path, help="save the report here, as JSON")
     parser.add_argument("--log", type=Path, help="save the logs of Matchday's processes here")
@@ -31,7 +32,7 @@ def main() -> None:
         )
     else:
         plan = Plan(asked.seed, asked.faults, asked.gameweeks, asked.without, asked.patience)
-        played = asyncio.run(_play_until_stopped(plan))
+        played = asyncio.run(_play_until_stopped(plan, asked.sentinel))
         if asked.log:
             asked.log.write_text("".join(played.log))
         report = report_of(played)
@@ -41,11 +42,11 @@ def main() -> None:
     sys.exit(not report.is_clean)
 
 
-async def _play_until_stopped(plan: Plan) -> Played:
+async def _play_until_stopped(plan: Plan, with_sentinel: bool) -> Played:
     """A `kill` or a closed terminal also stops the servers and removes the folder."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
-    async with running_servers() as servers:
+    async with running_servers(with_sentinel=with_sentinel) as servers:
         return await play(servers, plan)
 
 

@@ -73,9 +73,9 @@ GUARDS = {
         "P5",
         r"has \d+ in \d+ spots",
         "matches",
-        ("fail_over_valkey",),
+        ("rewind_valkey",),
         (("matchday.contests.overfill.excess", lambda *_: {}),),
-        strikes=2,
+        strikes=3,
     ),
     "one_outcome": Guard(
         "P7",

@@ -18,8 +18,9 @@ WEIGHTS = {
     "kill_worker": 8,
     "pause_worker": 8,
     "crash_postgres": 4,
-    "flush_valkey": 6,
-    "fail_over_valkey": 7,
+    "flush_valkey": 5,
+    "rewind_valkey": 5,
+    "fail_over_valkey": 5,
     "lose_commit": 9,
     "lose_commit_reply": 9,
     "delay_commit": 9,
@@ -88,6 +89,10 @@ class Injector:
     async def flush_valkey(self, _: Random) -> None:
         async with self._busy[self._rig.servers.valkey]:
             await self._rig.servers.valkey.flush()
+
+    async def rewind_valkey(self, chance: Random) -> None:
+        async with self._busy[self._rig.servers.valkey]:
+            await self._rig.servers.valkey.rewind(chance.uniform(0.5, 1.5))
 
     async def fail_over_valkey(self, chance: Random) -> None:
         async with self._busy[self._rig.servers.valkey]:

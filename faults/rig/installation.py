@@ -16,7 +16,8 @@ from faults.checker.stored import Places
 from faults.clients.caller import CASH, Person
 from faults.guards import GUARDS
 from faults.rig.nodes import Node
-from faults.rig.servers import Postgres, Valkey, reserved_port
+from faults.rig.servers import Postgres, reserved_port
+from faults.rig.valkeys import Valkey, WatchedValkey
 from matchday.app.matchday import open_matchday
 from matchday.audit.auditing import run_audit
 from matchday.infra import schema
@@ -43,10 +44,10 @@ class Servers:
     staff: Person
     users: list[Person]
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, with_sentinel: bool) -> None:
         self.folder = folder
         self.postgres = [Postgres(folder / name) for name in "ab"]
-        self.valkey = Valkey(folder)
+        self.valkey = (WatchedValkey if with_sentinel else Valkey)(folder)
 
     def settings(self, prefix: str) -> Settings:
         core, *shards, season = (
@@ -58,7 +59,7 @@ class Servers:
             database_url=core,
             shard_urls=shards,
             season_url=season,
-            valkey_url=self.valkey.url,
+            **self.valkey.settings,
             pool_size=6,
             job_takeover_seconds=2,
             season_cron="* * * * * */3",
@@ -96,9 +97,9 @@ class Installation:
 
 
 @asynccontextmanager
-async def running_servers() -> AsyncIterator[Servers]:
+async def running_servers(*, with_sentinel: bool = False) -> AsyncIterator[Servers]:
     async with AsyncExitStack() as stack:
-        servers = Servers(Path(stack.enter_context(_temporary_folder())))
+        servers = Servers(Path(stack.enter_context(_temporary_folder())), with_sentinel)
         async with asyncio.TaskGroup() as starting:
             for each in (*(each.running() for each in servers.postgres), servers.valkey.running()):
                 starting.create_task(stack.enter_async_context(each))
