@@ -14,9 +14,9 @@ PLAYERS = range(1, CLUBS * ROLES + 1)
 SLOTS = (1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 1, 2, 3, 4)  # The role in each: 4-4-2, then the bench.
 PRICE = 50
 MANAGERS = 10
-OPEN_SECONDS = 2
-LATE_SECONDS = 1
-THINK_SECONDS = 1.2
+TURNS_BEFORE_CLOSE = 25
+LATE_TURNS = 10
+THINK_SECONDS = 1
 POLL_SECONDS = 0.3
 UNUSED_STATS = (
     *("goals_scored", "clean_sheets", "goals_conceded", "own_goals", "penalties_saved"),
@@ -41,6 +41,7 @@ class Season:
         self._gameweeks = range(1, gameweeks + 1)
         self._start = datetime.now(UTC) + timedelta(days=7)
         self._started = self._checked = 0
+        self._turns = asyncio.Semaphore(0)  # Counts the managers' turns that have ended.
 
     async def play(self) -> None:
         caller, chance = self._caller, self._chance
@@ -76,11 +77,17 @@ class Season:
         async with asyncio.TaskGroup() as crowd:
             for user in self._users:
                 crowd.create_task(self._manage(user, gameweek, over, Random(self._chance.random())))
-            await asyncio.sleep(OPEN_SECONDS)
+            await self._await_turns(TURNS_BEFORE_CLOSE)
             route = f"POST /admin{GAMEWEEK}/close"
             await self._caller.require("close gameweek", route, season=self._id, gameweek=gameweek)
-            await asyncio.sleep(LATE_SECONDS)
+            await self._await_turns(LATE_TURNS)
             over.set()
+
+    async def _await_turns(self, count: int) -> None:
+        """Work and not time moves the story on, so that a slow machine sees as much of it."""
+        self._turns = asyncio.Semaphore(0)
+        for _ in range(count):
+            await self._turns.acquire()
 
     async def _enter(self, user: Person, chance: Random) -> None:
         clubs = chance.sample(range(CLUBS), len(SLOTS))
@@ -95,10 +102,7 @@ class Season:
         self, user: Person, gameweek: int, over: asyncio.Event, chance: Random
     ) -> None:
         call, season = self._caller.call, self._id
-        seen = await call(user, "squad", f"GET {SEASON}/squad", season=season)
-        if not seen.succeeded:
-            return
-        squad = seen.body
+        squad = (await call(user, "squad", f"GET {SEASON}/squad", season=season)).body
 
         async def transfer() -> Any:
             owned = [each["player"] for each in squad["players"]]
@@ -126,6 +130,7 @@ class Season:
             else:  # Two at once, from two devices, quote the same version.
                 made = await asyncio.gather(*(transfer() for _ in range(chance.choice([1, 1, 2]))))
                 squad = next(filter(None, made), squad)
+            self._turns.release()
 
     async def _import(self, gameweek: int | None) -> None:
         """The calendar as it stands, with new stats for this gameweek."""
