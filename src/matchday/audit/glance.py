@@ -121,7 +121,9 @@ class Glances:
         key = valkey.key(f"joins:{match_id}:{fill.private_entries is None:d}")
         together = valkey.client.pipeline()
         together.rpush(key, msgspec.msgpack.encode((time.time(), fill.entries)))
-        together.ltrim(key, -SAMPLES, -1).expire(key, SAMPLE_LIFE_SECONDS).lrange(key, 0, -1)
+        together.ltrim(key, -SAMPLES, -1)
+        together.expire(key, SAMPLE_LIFE_SECONDS)
+        together.lrange(key, 0, -1)
         return rates_of([msgspec.msgpack.decode(each) for each in (await together.execute())[-1]])
 
     async def _feed(self, match_id: int) -> FeedHealth | None:

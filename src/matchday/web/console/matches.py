@@ -118,8 +118,14 @@ async def ask_to_cancel(request: Request, match_id: Id) -> Reply:
     if (template := await matchday.templates.get(contest.template_id)).match_id != match_id:
         raise no_such_contest()
     stakes = await at_stake(matchday.resources, match_id, contest)
-    context = {"stakes": stakes, "contest": contest, "offer": template.offer}
-    return page(request, "console/refund.html", **about, **context)
+    return page(
+        request,
+        "console/refund.html",
+        **about,
+        stakes=stakes,
+        contest=contest,
+        offer=template.offer,
+    )
 
 
 @post(f"{MATCH}/cancel", opt=OPERATOR)

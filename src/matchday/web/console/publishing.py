@@ -70,8 +70,9 @@ async def publish_tournament_templates(request: Request) -> Reply:
     if "apply" in form:
         return go(request, "/console/matches", f"Published {plural(added, 'template')}.")
     again = {"tournament": tournament} | kept(templates=content)
-    context = {"publication": publication, "added": added, "again": again}
-    return page(request, "console/published.html", **context)
+    return page(
+        request, "console/published.html", publication=publication, added=added, again=again
+    )
 
 
 @get("/publish/match", opt=OPERATOR)

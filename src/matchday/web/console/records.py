@@ -31,8 +31,14 @@ async def show_report(request: Request) -> Reply:
     except Invalid as error:
         refusal = error.detail
         fields = {name: query.text(name) for name in ("from", "to", "time_zone")}
-    context = {"report": report, "refusal": refusal, "fields": fields, "accounts": ACCOUNTS}
-    return page(request, "console/report.html", **context)
+    return page(
+        request,
+        "console/report.html",
+        report=report,
+        refusal=refusal,
+        fields=fields,
+        accounts=ACCOUNTS,
+    )
 
 
 @get("/report.csv", opt=FINANCE)

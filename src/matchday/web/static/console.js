@@ -7,6 +7,9 @@ for (const input of document.querySelectorAll("input[data-zone]")) input.default
 const current = document.querySelector(".sections [aria-current]");
 if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
 
+// A preview stands for the form as it was. Once that changes, it must not be applied.
+document.addEventListener("input", () => document.querySelector("[data-preview]")?.remove());
+
 // A scorer types over a number far more often than into one.
 document.addEventListener("focusin", ({ target }) => target.matches(".counts input") && target.select());
 if (document.activeElement.matches(".counts input")) document.activeElement.select();
