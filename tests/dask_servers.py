@@ -4,11 +4,12 @@ import json
 import os
 import re
 import secrets
+import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -159,6 +160,15 @@ class S3Server:
         self._program = None
         for option, port in self._ports.items():  # No option moves these.
             Path(f"/tmp/seaweedfs-{option.split('.')[0]}-grpc-{port}.sock").unlink(missing_ok=True)
+
+    @contextmanager
+    def frozen(self):
+        """Quicker than a restart, after which SeaweedFS takes no writes for 15 seconds."""
+        self._program.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._program.process.send_signal(signal.SIGCONT)
 
     def _takes_writes(self):
         self._program.said("")

@@ -27,7 +27,7 @@ def partition_rows():
 
 
 @pytest.fixture
-def overrides(dask_cluster, s3_url, partition_rows, monkeypatch):
+def overrides(s3_url, dask_cluster, partition_rows, monkeypatch):
     monkeypatch.setattr(client, "CHECK_SECONDS", 0.1)
     return {
         "dask_scheduler": dask_cluster.address,

@@ -13,7 +13,7 @@ from matchday.infra.store import open_store
 from matchday.matches.deadlines import close_match
 from tests.world import refused, until
 
-NOWHERE = "region=us-east-1&scheme=http&endpoint_override=127.0.0.1:1"  # It is never contacted.
+NOWHERE = "region=us-east-1&scheme=http&endpoint_override=127.0.0.1:1"  # Opening contacts nothing.
 
 
 @pytest.fixture(params=["folder", pytest.param("bucket", marks=pytest.mark.cluster)])
@@ -59,7 +59,8 @@ def test_a_folder_may_be_relative_or_a_url(tmp_path, monkeypatch):
         "s3://",
         "s3://key:hunter2@bucket/prefix",
         "https://key:hunter2@bucket",
-        f"s3://key:hunter2 x@bucket?{NOWHERE}",
+        f"s3://hunter2@bucket?{NOWHERE}",
+        f"s3://key:hunter2@bucket?{NOWHERE}&scheme=ftp",
         f"s3://key:hunter2@bucket?{NOWHERE}&colour=red",
     ],
 )
@@ -91,25 +92,26 @@ def test_credentials_show_nowhere_and_wrong_ones_do_not_look_like_a_lost_file(s3
 @pytest.mark.cluster
 class TestOnABucket:
     @pytest.fixture
-    def overrides(self, s3_url):
+    def overrides(self, s3_url, monkeypatch):
+        monkeypatch.setattr(stores, "SILENCE_SECONDS", 1)
+        monkeypatch.setattr(stores, "ATTEMPTS", 1)
         return {"store_url": s3_url}
 
-    async def test_a_store_that_is_down_delays_a_seal_and_loses_no_field(
+    async def test_a_store_that_hangs_delays_a_seal_and_loses_no_field(
         self, world, worker, settings, s3_server, caplog
     ):
         sealed, waiting = await world.match(), await world.match()
         duel = await world.template(sealed)
         await asyncio.gather(*(world.join(user, duel) for user in await world.users(2, sealed)))
         await world.seal(sealed)
-        s3_server.kill()
-        await close_match(world.resources, None, waiting.id)
         async with open_matchday(settings) as fresh:
-            with refused("store_unavailable"):
-                await fresh.fields.get(sealed.id)
-            uncounted = "SELECT true FROM run_chunks WHERE NOT done AND failures < attempt"
-            await until(lambda: world.resources.core.fetchval(uncounted))
-            assert await seal_of(world.resources.core, waiting.id) is None
-            await asyncio.to_thread(s3_server.start)
+            with s3_server.frozen():
+                await close_match(world.resources, None, waiting.id)
+                with refused("store_unavailable"):
+                    await fresh.fields.get(sealed.id)
+                uncounted = "SELECT true FROM run_chunks WHERE NOT done AND failures < attempt"
+                await until(lambda: world.resources.core.fetchval(uncounted))
+                assert await seal_of(world.resources.core, waiting.id) is None
             await world.reaches(world.matchday.sealing.pipeline, waiting.id)
             assert len((await fresh.fields.get(sealed.id)).field.entry_ids) == 2
         assert "rebuilt" not in caplog.text

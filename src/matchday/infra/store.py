@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pyarrow as pa
 import pyarrow.fs
@@ -22,6 +22,9 @@ from matchday.engine.errors import Invalid, Unavailable
 
 MAX_BYTES_IN_MEMORY = 1 << 28  # A larger object is downloaded to a temporary file, and mapped.
 PIECE_BYTES = 1 << 26
+SILENCE_SECONDS = 10  # Without a limit, a server that hangs would hold a thread for ever.
+ATTEMPTS = 3
+OPTIONS = {"region", "endpoint_override", "scheme", "tls_ca_file_path"}
 
 
 class Store(ABC):
@@ -96,13 +99,18 @@ class Bucket(Store):
                 "must be like s3://KEY:SECRET@bucket/prefix?region=NAME&endpoint_override=HOST:PORT"
                 ", with the key and the secret percent-encoded (%2F for a slash)"
             )
-        self._url = url
         self._root = f"{bucket}{unquote(parts.path)}".rstrip("/")
         self._secrets = [unquote(each) for each in (parts.password, parts.username) if each]
-        # Without a region, Arrow would have to ask Amazon for the bucket's at every start.
-        if "region" not in parse_qs(parts.query):
-            raise _bad_url("needs the bucket's region, like ?region=us-east-1")
-        _connect(url)
+        options = dict(parse_qsl(parts.query))
+        # Without a region, the client would go and ask Amazon for one.
+        if "region" not in options or not options.keys() <= OPTIONS:
+            raise _bad_url(f"needs a region, and takes only {', '.join(sorted(OPTIONS))}")
+        if options.get("scheme", "https") not in ("http", "https"):
+            raise _bad_url("must have scheme=http or scheme=https")
+        if len(self._secrets) == 1:
+            raise _bad_url("must have both a key and a secret, or neither")
+        keys = dict(zip(("secret_key", "access_key"), self._secrets, strict=False))
+        self._options = options | keys | {"request_timeout": SILENCE_SECONDS}
 
     def address(self, name: str) -> str:
         return f"s3://{self._root}/{name}"
@@ -139,7 +147,7 @@ class Bucket(Store):
     @contextmanager
     def _reaching(self, name: str) -> Iterator[tuple[pyarrow.fs.FileSystem, str]]:
         try:
-            yield _connect(self._url), f"{self._root}/{name}"
+            yield _connect(**self._options), f"{self._root}/{name}"
         except FileNotFoundError:
             raise FileNotFoundError(f"There is no {self.address(name)}.") from None
         except OSError as error:
@@ -150,13 +158,9 @@ class Bucket(Store):
 
 
 @cache
-def _connect(url: str) -> pyarrow.fs.FileSystem:
-    try:
-        return pyarrow.fs.FileSystem.from_uri(url)[0]
-    except ValueError:  # Arrow's message quotes the URL.
-        raise _bad_url(
-            "has a character that needs percent-encoding, or an unknown option"
-        ) from None
+def _connect(**options: object) -> pyarrow.fs.FileSystem:
+    retries = pyarrow.fs.AwsStandardS3RetryStrategy(ATTEMPTS)
+    return pyarrow.fs.S3FileSystem(retry_strategy=retries, **options)
 
 
 def _bad_url(fault: str) -> Invalid:
