@@ -27,8 +27,9 @@ export function missing(roles, team) {
 export function complete(limits, picked, candidates) {
   const found = [];
   for (let tries = 0; tries < 400 && found.length < 12; tries += 1) {
-    // Later tries lean towards cheap players, in case the budget is tight.
-    const lots = candidates.map((player) => [Math.random() * 4000 + player.cost * tries, player]);
+    // Early tries lean towards dear players, and later ones towards cheap ones.
+    const lean = 3 * tries - 200;
+    const lots = candidates.map((player) => [Math.random() * 4000 + player.cost * lean, player]);
     const team = [...picked];
     for (const [, player] of lots.sort(([a], [b]) => a - b)) {
       if (team.length === limits.size) break;

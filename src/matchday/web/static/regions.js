@@ -21,8 +21,8 @@ function morph(old, fresh) {
     return;
   }
   if (old.matches("form[method=post]")) {
-    // A form must never change its meaning under someone's hand.
-    if (old.matches(":focus-within, [aria-busy=true]")) return;
+    // A form must not change under someone's hand, nor lose the key that a retry needs.
+    if (old.matches(":focus-within, [aria-busy=true], :has(.refusal)")) return;
     if (old.getAttribute("action") !== fresh.getAttribute("action")) return old.replaceWith(fresh);
   }
   if (old.matches("details")) fresh.toggleAttribute("open", old.open);
@@ -41,6 +41,7 @@ async function load() {
   const signal = AbortSignal.timeout(PATIENCE_MILLISECONDS);
   const response = await fetch(location.href, { headers: { "x-scripted": "1" }, signal });
   if (response.status === 204) return location.assign(response.headers.get("location"));
+  if ([403, 404].includes(response.status)) return location.reload(); // It says why.
   if (!response.ok) throw new Error(response.statusText);
   const fresh = parse(await response.text());
   for (const region of document.querySelectorAll("[data-refresh]")) {

@@ -17,6 +17,7 @@ const now = () => Date.now() + (served - received);
 function span(milliseconds) {
   const seconds = Math.floor(milliseconds / 1000);
   const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
+  if (days >= 10) return `${days} days`;
   if (days) return `${days}d ${hours % 24}h`;
   if (hours) return `${hours}h ${minutes % 60}m`;
   return minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
