@@ -10,9 +10,8 @@ from tests.world import refused
 FIXTURES = (
     "Match,Home team,Away team,Date,Time,Zone\n7,Otters,Owls,26 Mar 2027,7:30 pm,Asia/Kolkata\n"
 )
-PLAYERS = (
-    "match_id,id,name,team,role,credits\n7.0,007,Opener,otters,BAT,9.5\n8,x,Other,Rooks,WK,8\n"
-)
+PLAYERS = "match_id,id,name,team,role,credits\n7.0,007,Opener,otters,BAT,9.5\n"
+PLAYERS += "".join(f"8,x{shirt},Other,Rooks,WK,8\n" for shirt in range(5))  # Of a later match.
 
 
 @pytest.mark.parametrize(
@@ -63,7 +62,7 @@ def test_a_fixture_gets_the_players_listed_for_it(tmp_path):
     ("files", "cause"),
     [
         ({"players": PLAYERS.replace("otters", "Oters")}, "row 2: match 7 is between Otters and"),
-        ({"players": PLAYERS + "7,007,Opener,Otters,BAT,9\n"}, "row 4: player 007 is listed again"),
+        ({"players": PLAYERS + "7,007,Opener,Otters,BAT,9\n"}, "row 8: player 007 is listed again"),
         (
             {"fixtures": FIXTURES + "7,Otters,Owls,2027-03-27,10:00,UTC\n"},
             "row 3: match 7 is listed",

@@ -1,6 +1,5 @@
 """A set of templates, written in TOML in major units, and published over a whole tournament."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
@@ -19,7 +18,7 @@ from matchday.infra.resources import Resources
 from matchday.matches.importing import all_or_nothing
 from matchday.matches.match import announce_change, lock_match
 from matchday.sports.cells import tidy
-from matchday.sports.files import explain
+from matchday.sports.files import explain, parse_toml
 
 MAX_MEGABYTES = 1
 MAX_TEMPLATES = 200
@@ -66,8 +65,8 @@ class Publication(msgspec.Struct, frozen=True):
 def parse_template_set(toml_text: str, source: str = "The template set") -> list[Offer]:
     """Designing a table takes up to a second, so a server calls this in a thread."""
     try:
-        listed = msgspec.convert(tomllib.loads(toml_text, parse_float=Decimal), _File).template
-    except (ValueError, ArithmeticError, RecursionError, msgspec.ValidationError) as error:
+        listed = msgspec.convert(parse_toml(toml_text), _File).template
+    except (ValueError, msgspec.ValidationError) as error:
         raise Invalid(
             "template_set_invalid", f"{source} has a mistake: {explain(error)}."
         ) from None

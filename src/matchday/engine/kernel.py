@@ -4,10 +4,11 @@ Kernels release the GIL and run on plain threads. Numba's own threading layers a
 both forks and concurrent callers, and a server has both.
 """
 
+import logging
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import TypeVar, cast
 
@@ -22,8 +23,21 @@ MIN_ROWS_PER_THREAD = 100_000
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and keep the machine code on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile on first use, and keep the machine code on disk if there is anywhere to."""
+    compiled = partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        return cast(Function, compiled(cache=True))
+    except RuntimeError:
+        # Not the temporary folder: Numba unpickles its cache, and others can write there.
+        _warn_uncached()
+        return cast(Function, compiled())
+
+
+@cache
+def _warn_uncached() -> None:
+    logging.getLogger(__name__).warning(
+        "Each start compiles the kernels again. Set NUMBA_CACHE_DIR to a folder to keep them in."
+    )
 
 
 @cache

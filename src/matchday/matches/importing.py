@@ -14,6 +14,7 @@ from matchday.infra.resources import Resources
 from matchday.matches import deadlines
 from matchday.matches.match import lock_match
 from matchday.matches.publishing import NewMatch, NewPlayer, save_match
+from matchday.sports.cells import keyword
 from matchday.sports.files import explain
 from matchday.sports.fixtures import Fixture
 from matchday.sports.players import ROLES
@@ -122,7 +123,6 @@ def _new_match(tournament: str, fixture: Fixture, rule_set: RuleSet) -> NewMatch
 
 
 def _role(written: str, roles: Collection[str]) -> str:
-    """The rule set's own spelling, whatever the case, and for cricket's roles in full too."""
-    letters = "".join(filter(str.isalnum, written.upper()))
-    meant = (written.upper(), ROLES.get(letters))
-    return next((role for role in roles if role.upper() in meant), written)
+    """The rule set's own spelling. The reader has shortened cricket's roles, so do the same."""
+    spellings = {ROLES.get(keyword(role).upper(), keyword(role).upper()): role for role in roles}
+    return written if written in roles else spellings.get(keyword(written).upper(), written)

@@ -3,21 +3,16 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
-
 from matchday.engine.errors import Invalid
 from matchday.sports import cricsheet, espn
 from matchday.sports.events import FeedEvent
-from matchday.sports.files import explain, read_text
+from matchday.sports.files import read_json_lines
 
 
 def _read_own_events(path: Path) -> list[FeedEvent]:
-    text = read_text(path, cricsheet.MAX_MEGABYTES)
-    try:
-        return msgspec.json.Decoder(FeedEvent).decode_lines(text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        cause = explain(error)
-        raise Invalid("match_file_invalid", f"{path} is not an event a line: {cause}.") from None
+    keys = "position and event"
+    lines = read_json_lines(path, cricsheet.MAX_MEGABYTES, FeedEvent, "match_file_invalid", keys)
+    return list(lines.values())
 
 
 ADAPTERS: dict[str, Callable[[Path], list[FeedEvent]]] = {

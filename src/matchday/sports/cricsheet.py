@@ -136,7 +136,7 @@ def read_match(path: Path | str) -> CricketMatch:
         people = _people(file.info)
         events = _events(file, people)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        cause = explain(error)
+        cause = explain(error, text)
         raise Invalid("match_file_invalid", f"{path} is not a Cricsheet match: {cause}.") from None
     info = file.info
     return CricketMatch(

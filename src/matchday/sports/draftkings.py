@@ -4,7 +4,6 @@ A lineup is slot words and names in turn, as in "CPT Ada Reyes FLEX Bo Lindqvist
 is added up from the players' points. The export's own ranks and totals are never read.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -53,14 +52,9 @@ class Export:
 def read_export(path: Path | str) -> Export:
     table = read_table(path, required=["EntryId", "Lineup", "Player", "FPTS"])
     players = _read_players(table.where_filled("Player"))
-    ids = table.texts("EntryId")
-    entries = table
-    if "" in ids:
-        entries, ids = table.where_filled("EntryId"), list(filter(None, ids))
-    if not ids:
+    entries = table.where_filled("EntryId") if "" in table.texts("EntryId") else table
+    if not (ids := entries.ids("EntryId")):
         raise Invalid("standings_empty", f"{table.source} has no row with an entry id.")
-    if "." in "".join(ids):  # A data frame saves 7 as 7.0 in a column that has blanks.
-        ids = [re.sub(r"^([0-9]+)\.0+$", r"\1", entry_id) for entry_id in ids]
     _refuse_repeats(entries, ids)
     scores, has_lineup = _add_up(entries, players)
     if not has_lineup.any():

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from matchday.engine.errors import Invalid
+from matchday.sports.cells import keyword
 from matchday.sports.events import Ball, Event, FeedEvent, Result
 from matchday.sports.files import explain
 from matchday.sports.tables import read_table
 
 ALL_OUT = 10
-WICKET_KINDS = {"leg before wicket": "lbw", "caught and bowled": "caught"}
+WICKET_KINDS = {"leg_before_wicket": "lbw", "caught_and_bowled": "caught"}
 
 
 class _Row(NamedTuple):
@@ -55,8 +56,8 @@ def _ball(row: _Row) -> Ball:
     off_bat, byes = row.runs - row.extras, row.extras - row.validball
     # Whatever is run off a wide counts as wides. So a lone extra could be either.
     is_no_ball = row.validball > 0 and row.runs > row.validball
-    kind = row.dismissaltype.lower()
-    kind = WICKET_KINDS.get(kind, kind.replace(" ", "_"))
+    kind = "_".join(map(keyword, row.dismissaltype.replace("_", " ").split()))
+    kind = WICKET_KINDS.get(kind, kind)
     is_unknown = {
         "non_boundary": off_bat in (4, 6),
         "bye_or_leg_bye": byes > 0,

@@ -1,19 +1,27 @@
-"""Users' files as bytes or text, within a size limit."""
+"""Users' files as bytes, text, JSON Lines or TOML, within stated limits."""
 
-import math
 import re
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
+from typing import Any, TypeVar
 
-import charset_normalizer
+import msgspec
+from bs4 import UnicodeDammit
 
 from matchday.engine.errors import Invalid, MatchdayError, NotFound, TooLarge
 
 MEGABYTE = 1_000_000
-# The first that fits is taken. A few names cannot tell code pages apart, so there is only one.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+# After a byte-order mark, in this order. Statistical detectors misread short lists of names.
+ENCODINGS = ["utf-8", "windows-1252"]
+MAX_KEY_PARTS = 32  # The time that TOML's parser takes grows with their square.
+_KEY_PART = r"""(?:[\w-]++|"(?:\\.|[^"\n\\])*+"|'[^'\n]*+')"""
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{MAX_KEY_PARTS}}}")
+
+Record = TypeVar("Record")
 
 
 def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
@@ -33,14 +41,10 @@ def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
 
 
 def decode(content: bytes, source: Path | str) -> str:
-    # The library's own favourite is whichever looks most like prose, and users' names do not.
-    fitting = charset_normalizer.from_bytes(
-        content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    text = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if text is None:
+    text = UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup
+    if text is None or "\0" in text:
         raise Invalid("file_not_text", f"{source} is not a text file. Save it as UTF-8.")
-    return str(text)
+    return text
 
 
 @contextmanager
@@ -55,11 +59,48 @@ def uploaded(**contents: bytes) -> Iterator[list[Path]]:
             raise type(error)(error.code, error.detail.replace(f"{folder}/", "")) from None
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception, json_text: str = "") -> str:
     """Put a decoder's complaint in a file's terms, ready to end a sentence."""
     cause = re.sub(r"`str` matching regex '.*'", "some text, on one line", str(error))
+    if json_text and (offset := re.search(r"\(byte (\d+)\)$", cause)):
+        line = json_text.encode().count(b"\n", 0, int(offset[1])) + 1
+        cause = f"{cause[: offset.start()]}on line {line}"
     return cause.replace("`$.", "`").removesuffix(".")
 
 
 def read_text(path: Path | str, max_megabytes: int) -> str:
     return decode(read_bytes(path, max_megabytes), path)
+
+
+def read_json_lines(
+    path: Path | str, max_megabytes: int, shape: type[Record], code: str, keys: str
+) -> dict[int, Record]:
+    """By line number. A refusal has the `code`, and says that each line needs these `keys`."""
+    decoder = msgspec.json.Decoder(shape, strict=False)
+    records = {}
+    # As bytes, because text is also split at separators that a JSON string may hold.
+    for number, line in enumerate(read_text(path, max_megabytes).encode().splitlines(), 1):
+        if line.strip():
+            try:
+                records[number] = decoder.decode(line)
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise Invalid(
+                    code,
+                    f"{path}, line {number}: {explain(error)}. "
+                    f"Each line must be one JSON object, with {keys}.",
+                ) from None
+    if not records:
+        raise Invalid("file_empty", f"{path} is empty.")
+    return records
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """With exact numbers. Raises ValueError, naming the cause."""
+    if _LONG_KEY.search(text):
+        raise ValueError(f"a key has over {MAX_KEY_PARTS} dotted parts")
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except RecursionError:
+        raise ValueError("its lists or tables are nested too deeply") from None
+    except ArithmeticError:
+        raise ValueError("a number is out of range") from None

@@ -1,25 +1,22 @@
 """A tournament's fixtures, and the players and credits for each, from an operator's tables."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from matchday.engine.errors import Invalid, TooLarge
 from matchday.engine.scoring import Name
-from matchday.engine.units import CREDIT_SCALE
-from matchday.sports import players as player_files
-from matchday.sports.cells import tidy
-from matchday.sports.files import explain, uploaded
-from matchday.sports.players import PlayerRow
-from matchday.sports.tables import Table, read_table
+from matchday.sports.cells import keyword, tidy
+from matchday.sports.files import uploaded
+from matchday.sports.players import PlayerRow, players_in, players_table
+from matchday.sports.tables import read_table
 from matchday.sports.times import date_layouts, read_moment, zone_named
 
-Row = TypeVar("Row")
-
 MAX_FIXTURES = 1_000  # They are saved in one transaction.
+# A whole squad with no fixture is waiting for one. A row or two with none are a slip of the hand.
+MIN_SQUAD = 5
 ALIASES = {
     **dict.fromkeys(["id", "match", "key"], "match_id"),
     **dict.fromkeys(["start", "starts_at", "kickoff", "kickoff_time", "date"], "deadline"),
@@ -41,27 +38,27 @@ class Fixture(msgspec.Struct, frozen=True):
 def read_fixtures(path: Path, players_path: Path, timezone: str | None = None) -> list[Fixture]:
     """A player's row is for the match in its `match_id`, or else for every match of their side."""
     fixtures = _read_schedule(path, timezone)
-    table = read_table(
-        players_path, ["player_id", "name", "side", "role", "credits"], player_files.ALIASES
-    )
-    if not len(table):
-        raise Invalid("no_players", f"{players_path} has a header and no players.")
-    by_side = defaultdict(list)
+    table = players_table(players_path)
+    players = players_in(table)
+    keys = table.ids("match_id") if table.has("match_id") else [""] * len(table)
+    # Each side's own spelling, in each of its matches.
+    sides: dict[str, dict[str, str]] = defaultdict(dict)
     for fixture in fixtures.values():
         for side in (fixture.home, fixture.away):
-            by_side[side.casefold()].append(fixture.key)
-    keys = _ids(table, "match_id") if table.has("match_id") else [""] * len(table)
+            sides[keyword(side)][fixture.key] = side
+    squad_sizes = Counter((key, player.side) for key, player in zip(keys, players, strict=True))
     listed: dict[str, dict[str, PlayerRow]] = defaultdict(dict)
-    for index, (key, player) in enumerate(zip(keys, _players(table), strict=True)):
-        own_matches = by_side[player.side.casefold()]
-        if key in fixtures and key not in own_matches:
-            sides = f"{fixtures[key].home} and {fixtures[key].away}"
-            raise table.error(index, f"match {key} is between {sides}, not {player.side}")
-        for each in [key] if key in fixtures else [] if key else own_matches:
-            fixture = fixtures[each]
-            side = (
-                fixture.home if player.side.casefold() == fixture.home.casefold() else fixture.away
-            )
+    for index, (key, player) in enumerate(zip(keys, players, strict=True)):
+        own = {
+            each: side for each, side in sides[keyword(player.side)].items() if key in ("", each)
+        }
+        if key in fixtures and not own:
+            between = f"{fixtures[key].home} and {fixtures[key].away}"
+            raise table.error(index, f"match {key} is between {between}, not {player.side}")
+        if not own and squad_sizes[key, player.side] < MIN_SQUAD:
+            absent = f"the match_id {key}" if key else f"the side {player.side}"
+            raise table.error(index, f"no fixture has {absent}. Check its spelling")
+        for each, side in own.items():
             spelled = msgspec.structs.replace(player, side=side)
             if listed[each].setdefault(player.id, spelled) != spelled:
                 raise table.error(index, f"player {player.id} is listed again, with other values")
@@ -87,10 +84,10 @@ def _read_schedule(path: Path, timezone: str | None) -> dict[str, Fixture]:
         table.texts(column) if table.has(column) else [""] * len(table)
         for column in ("time", "timezone", "title")
     )
-    starts = [" ".join(both).strip() for both in zip(_words(table, "deadline"), times, strict=True)]
+    starts = [" ".join(both).strip() for both in zip(table.names("deadline"), times, strict=True)]
     layouts = date_layouts(starts)
-    sides = _words(table, "home"), _words(table, "away")
-    rows = zip(_ids(table, "match_id"), *sides, starts, zones, titles, strict=True)
+    sides = table.names("home"), table.names("away")
+    rows = zip(table.ids("match_id"), *sides, starts, zones, titles, strict=True)
     fixtures: dict[str, Fixture] = {}
     for index, (key, home, away, start, zone, title) in enumerate(rows):
         try:
@@ -98,37 +95,7 @@ def _read_schedule(path: Path, timezone: str | None) -> dict[str, Fixture]:
         except Invalid as error:
             raise table.error(index, error.detail, error.code) from None
         title = tidy(title) or f"{home} v {away}"
-        fixture = _checked(table, index, Fixture, key, title, home, away, deadline)
+        fixture = table.record(index, Fixture, key, title, home, away, deadline)
         if fixtures.setdefault(key, fixture) != fixture:
             raise table.error(index, f"match {key} is listed again, with other values")
     return fixtures
-
-
-def _players(table: Table) -> list[PlayerRow]:
-    rows = zip(
-        _ids(table, "player_id"),
-        *(_words(table, column) for column in ("name", "side", "role")),
-        table.scaled("credits", CREDIT_SCALE),
-        strict=True,
-    )
-    return [_checked(table, index, PlayerRow, *row) for index, row in enumerate(rows)]
-
-
-def _checked(table: Table, index: int, shape: type[Row], *values: object) -> Row:
-    names = (field.name for field in msgspec.structs.fields(shape))  # type: ignore[arg-type]
-    try:
-        return msgspec.convert(dict(zip(names, values, strict=False)), shape)
-    except msgspec.ValidationError as error:
-        raise table.error(index, explain(error)) from None
-
-
-def _words(table: Table, column: str) -> list[str]:
-    return list(map(tidy, table.filled_texts(column)))
-
-
-def _ids(table: Table, column: str) -> list[str]:
-    """A table that has been through a data frame writes the id 77 as 77.0."""
-    return [
-        cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
-        for cell in table.filled_texts(column)
-    ]

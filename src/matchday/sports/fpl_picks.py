@@ -13,7 +13,7 @@ from matchday.engine.season.records import RECORD, pack_record
 from matchday.engine.season.rules import Chip, Gameweek, SeasonRules
 from matchday.engine.season.scores import score, scoresheet
 from matchday.engine.season.squads import Listing, Market, Picks, check_picks
-from matchday.sports.files import read_text
+from matchday.sports.files import read_json_lines
 from matchday.sports.football_stats import Appearance
 from matchday.sports.fpl import Count, Id, decode_reply
 from matchday.sports.fpl_live import player_weeks
@@ -93,21 +93,8 @@ def parse_entry_picks(content: bytes | str, manager: int | str) -> PickedWeek:
 
 def read_picks(path: Path | str) -> dict[int, PickedWeek]:
     """Read a picks file, by line number."""
-    decode = msgspec.json.Decoder(PickedWeek, strict=False).decode
-    weeks = {}
-    # As bytes, because text is also split at separators that a JSON string may hold.
-    for number, line in enumerate(read_text(path, MAX_MEGABYTES).encode().splitlines(), 1):
-        if line.strip():
-            try:
-                weeks[number] = decode(line)
-            except (msgspec.DecodeError, RecursionError) as error:
-                raise Invalid(
-                    "picks_malformed",
-                    f"{path}, line {number}: {error}. Each line must be one JSON object, with "
-                    "manager, gw, picks, captain and vice_captain.",
-                ) from None
-    if not weeks:
-        raise Invalid("file_empty", f"{path} has no picks.")
+    keys = "manager, gw, picks, captain and vice_captain"
+    weeks = read_json_lines(path, MAX_MEGABYTES, PickedWeek, "picks_malformed", keys)
     if len(seasons := {week.season for week in weeks.values()} - {None}) > 1:
         raise Invalid(
             "seasons_mixed",

@@ -11,6 +11,7 @@ _NUMBER = re.compile(
 )
 # The minus sign, the no-break spaces and the apostrophe that typesetting puts in numbers.
 _PLAIN = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+_PLAIN |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # An East Asian keyboard's.
 # Groups are of three digits, or of two above the thousands, as in India.
 _DIGITS = {
     mark: re.compile(

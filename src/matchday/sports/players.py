@@ -1,6 +1,7 @@
 """A match's players with their roles and credits: from an operator's table, or guessed."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import msgspec
 from matchday.engine.errors import Invalid
 from matchday.engine.scoring import Name
 from matchday.engine.units import CREDIT_SCALE
+from matchday.sports.cells import keyword
 from matchday.sports.cricsheet import CricketMatch
 from matchday.sports.events import stat_lines
 from matchday.sports.tables import Table, read_table
@@ -22,6 +24,7 @@ ALIASES = {
     "position": "role",
     "credit": "credits",
 }
+COLUMNS = ("player_id", "name", "side", "role", "credits")
 RATES = ("selected_pct", "captain_pct", "vice_captain_pct")
 ROLE_SPELLINGS = {
     "WK": ("WICKETKEEPER", "KEEPER", "WICKETKEEPERBATTER", "WICKETKEEPERBATSMAN"),
@@ -52,51 +55,55 @@ class PlayerRow(msgspec.Struct, frozen=True):
 
 def read_players(path: Path | str, match_key: str) -> list[PlayerRow]:
     """Read the rows for this match, or every row when the table has no `match_id`."""
-    table = _rows_for(path, match_key, ["player_id", "name", "side", "role", "credits"])
+    table = _rows_for(path, match_key, COLUMNS)
+    players: dict[str, PlayerRow] = {}
+    for index, player in enumerate(players_in(table)):
+        if players.setdefault(player.id, player) != player:
+            raise table.error(index, f"player {player.id} is listed again, with other values")
+    return list(players.values())
+
+
+def players_table(path: Path | str, required: Sequence[str] = COLUMNS) -> Table:
+    table = read_table(path, required, ALIASES)
+    if not len(table):
+        raise Invalid("no_players", f"{path} has a header and no players.")
+    return table
+
+
+def players_in(table: Table) -> list[PlayerRow]:
+    """One for each row. A side is spelled throughout as it first is."""
     prices = table.scaled("credits", CREDIT_SCALE)
     if min(prices) < 0:
         raise table.error(prices.index(min(prices)), "credits cannot be negative")
+    spellings: dict[str, str] = {}
     rows = zip(
-        table.filled_texts("player_id"),
-        [" ".join(name.split()) for name in table.filled_texts("name")],
-        [" ".join(side.split()) for side in table.filled_texts("side")],
+        table.ids("player_id"),
+        table.names("name"),
+        [spellings.setdefault(keyword(side), side) for side in table.names("side")],
         _roles(table),
         prices,
         *(_rates(table, column) for column in RATES),
         strict=True,
     )
-    players: dict[str, PlayerRow] = {}
-    for index, row in enumerate(rows):
-        try:
-            fields = dict(zip(PlayerRow.__struct_fields__, row, strict=True))
-            player = msgspec.convert(fields, PlayerRow)
-        except msgspec.ValidationError as error:
-            column = str(error).rpartition("$.")[2].strip("`")
-            raise table.error(index, f"the {column} is too long, or is not plain text") from None
-        if players.setdefault(player.id, player) != player:
-            raise table.error(index, f"player {player.id} is listed again, with other values")
-    return list(players.values())
+    return [table.record(index, PlayerRow, *row) for index, row in enumerate(rows)]
 
 
 def read_roles(path: Path | str, match_key: str) -> dict[str, str]:
     """Read only what scoring needs, so that a table of ids and roles is enough."""
     table = _rows_for(path, match_key, ["player_id", "role"])
     roles: dict[str, str] = {}
-    rows = zip(table.filled_texts("player_id"), _roles(table), strict=True)
+    rows = zip(table.ids("player_id"), _roles(table), strict=True)
     for index, (player, role) in enumerate(rows):
         if roles.setdefault(player, role) != role:
             raise table.error(index, f"player {player} is both {roles[player]} and {role}")
     return roles
 
 
-def _rows_for(path: Path | str, match_key: str, required: list[str]) -> Table:
-    table = read_table(path, required, ALIASES)
-    if not len(table):
-        raise Invalid("no_players", f"{path} has a header and no players.")
+def _rows_for(path: Path | str, match_key: str, required: Sequence[str]) -> Table:
+    table = players_table(path, required)
     if not table.has("match_id"):
         return table
-    # A table that has been through a data frame writes the match 1216492 as 1216492.0.
-    keys = [key.removesuffix(".0") for key in table.filled_texts("match_id")]
+    keys = table.ids("match_id")
     if match_key not in keys:
         raise Invalid(
             "no_players",
@@ -108,10 +115,7 @@ def _rows_for(path: Path | str, match_key: str, required: list[str]) -> Table:
 
 def _roles(table: Table) -> list[str]:
     """Cricket's roles in their short form. Another sport's are left as they are written."""
-    return [
-        ROLES.get("".join(filter(str.isalnum, role.upper())), role)
-        for role in table.filled_texts("role")
-    ]
+    return [ROLES.get(keyword(role).upper(), role) for role in table.names("role")]
 
 
 def _rates(table: Table, column: str) -> list[float | None]:
@@ -122,6 +126,9 @@ def _rates(table: Table, column: str) -> list[float | None]:
         if not 0 <= rate <= 100:
             raise table.error(index, f"{column} must be from 0 to 100, not {rate}")
     cells = table.texts(column)
+    # A workbook keeps 61.2% as 0.612. In any match, somebody has more than 1% of the picks.
+    if max(rates) <= 1 and "%" not in "".join(cells):
+        rates = [rate * 100 for rate in rates]
     return [float(rate) if cell else None for cell, rate in zip(cells, rates, strict=True)]
 
 

@@ -8,7 +8,7 @@ import msgspec
 from matchday.engine.errors import Invalid
 from matchday.engine.prizes import Tier, check_table, pool_of
 from matchday.engine.units import MONEY_SCALE, to_scaled
-from matchday.sports.files import read_text
+from matchday.sports.files import explain, read_text
 from matchday.sports.tables import read_table
 
 MAX_JSON_MEGABYTES = 20
@@ -64,10 +64,12 @@ def _read_rows(path: Path | str) -> list[Tier]:
 
 def _read_json(path: Path | str) -> _Contest:
     decoder = msgspec.json.Decoder(_Contest | list[_PrintedTier], strict=False)
+    text = read_text(path, MAX_JSON_MEGABYTES)
     try:
-        found: _Contest | list[_PrintedTier] = decoder.decode(read_text(path, MAX_JSON_MEGABYTES))
+        found: _Contest | list[_PrintedTier] = decoder.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise Invalid("prize_table_malformed", f"{path} is not a prize table: {error}.") from None
+        cause = explain(error, text)
+        raise Invalid("prize_table_malformed", f"{path} is not a prize table: {cause}.") from None
     if isinstance(found, _Contest):
         return found
     return _Contest([msgspec.structs.astuple(tier) for tier in found])

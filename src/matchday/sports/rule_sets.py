@@ -1,7 +1,5 @@
 """Rule sets from TOML: the shipped ones by name, an operator's own by path or as text."""
 
-import tomllib
-from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import msgspec
 from matchday.engine.errors import Invalid, NotFound, TooLarge
 from matchday.engine.rules import RuleSet
 from matchday.sports import cricket
-from matchday.sports.files import MEGABYTE, explain, read_text
+from matchday.sports.files import MEGABYTE, explain, parse_toml, read_text
 
 SHIPPED = Path(__file__).with_name("rules")
 MAX_MEGABYTES = 1
@@ -44,8 +42,8 @@ def parse_rule_set(toml_text: str, source: str = "The rule set") -> RuleSet:
     if len(toml_text) > MAX_MEGABYTES * MEGABYTE:
         raise TooLarge("rule_set_too_large", f"{source} is over the limit of {MAX_MEGABYTES} MB.")
     try:
-        document = tomllib.loads(toml_text, parse_float=Decimal)
-    except (ValueError, ArithmeticError, RecursionError) as error:
+        document = parse_toml(toml_text)
+    except ValueError as error:
         raise Invalid("rule_set_invalid", f"{source} is not valid TOML: {error}.") from None
     try:
         rule_set = msgspec.convert(document, RuleSet)

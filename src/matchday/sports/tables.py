@@ -21,13 +21,17 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
+
 from matchday.engine.errors import Invalid, TooLarge
 from matchday.engine.units import to_scaled
 from matchday.sports import numbers
+from matchday.sports.cells import keyword, tidy
 from matchday.sports.files import MEGABYTE, decode, read_bytes
 
 MAX_MEGABYTES = 250
 MAX_UNPACKED_MEGABYTES = 1_000  # A workbook is a zip archive, and may be far larger inside.
+MAX_CELLS = 25_000_000  # Blank ones too: a small file can have one cell far out.
 MAX_HEADER_ROW = 50
 SEPARATORS = ",;\t|"
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls.
@@ -35,6 +39,7 @@ SAFE_DIGITS = 11  # A whole number this short is in range at every scale.
 SAMPLE_ROWS = 1_000  # Rows searched for a decimal mark when a column does not show its own.
 
 Value = TypeVar("Value")
+Record = TypeVar("Record", bound=msgspec.Struct)
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,17 @@ class Table:
             raise self.error(cells.index(""), f"{column} is blank")
         return cells
 
+    def names(self, column: str) -> list[str]:
+        """As `filled_texts`, in the one form that names are stored in."""
+        return list(map(tidy, self.filled_texts(column)))
+
+    def ids(self, column: str) -> list[str]:
+        """As `filled_texts`. A table that has been through a data frame writes the id 7 as 7.0."""
+        cells = self.filled_texts(column)
+        if "." not in "".join(cells):
+            return cells
+        return [re.sub(r"^([0-9]+)\.0+$", r"\1", cell) for cell in cells]
+
     def decimals(self, column: str, blank: Decimal | None = None) -> list[Decimal]:
         """Exact numbers. A blank cell is `blank`, and is refused when that is not given."""
         return self._numbers(column, Decimal, lambda number: number, blank)
@@ -107,6 +123,14 @@ class Table:
                 filled = _filled(row[own[0] : own[-1] + 1] for row in self.rows)
                 tables.append(replace(self, keys=keys).select(filled))
         return tables
+
+    def record(self, index: int, shape: type[Record], *values: object) -> Record:
+        """A row's values as the first fields of a struct, checked against its bounds."""
+        try:
+            return msgspec.convert(dict(zip(shape.__struct_fields__, values, strict=False)), shape)
+        except msgspec.ValidationError as error:
+            column = str(error).rpartition("$.")[2].strip("`")
+            raise self.error(index, f"the {column} is too long, or is not plain text") from None
 
     def error(self, index: int, cause: str, code: str = "table_cell") -> Invalid:
         """The error to raise about a row."""
@@ -221,6 +245,7 @@ def _body(source: str, grid: _Grid, header_row: int, header: list[str], keys: li
     first = header_row + 1
     table = Table(source, header, keys, rows, range(first, first + len(rows)), grid.usual_mark)
     width = len(header)
+    _check_extent(source, len(rows), width)
     for index, row in enumerate(rows):
         if len(row) < width:
             row += [""] * (width - len(row))
@@ -234,6 +259,15 @@ def _body(source: str, grid: _Grid, header_row: int, header: list[str], keys: li
     # A header comes round again where files were joined end to end.
     kept = [index for index in _filled(rows) if rows[index] != header]
     return table if len(kept) == len(rows) else table.select(kept)
+
+
+def _check_extent(source: str, height: int, width: int) -> None:
+    if height * width > MAX_CELLS:
+        raise TooLarge(
+            "file_too_large",
+            f"{source} has {height:,} rows of {width:,} columns, over the limit of {MAX_CELLS:,} "
+            "cells. Delete any stray cell below or beside the table.",
+        )
 
 
 def _filled(rows: Iterable[list[str]]) -> list[int]:
@@ -274,7 +308,10 @@ def _sheets(content: bytes, source: str) -> Iterator[_Grid]:
                 )
         workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in workbook.sheet_names:
-            cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            last_row, last_column = sheet.end or (0, 0)
+            _check_extent(source, last_row + 1, last_column + 1)
+            cells = sheet.to_python(skip_empty_area=False)
             yield _Grid((list(map(_cell_text, row)) for row in cells), ".", name)
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise Invalid("table_malformed", f"{source} is not a readable workbook: {error}.") from None
@@ -297,4 +334,4 @@ def _keys(header: list[str], renamed: Mapping[str, str]) -> list[str]:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold().replace("%", "pct"))
+    return keyword(name.replace("%", "pct"))
