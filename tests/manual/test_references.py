@@ -13,6 +13,7 @@ from tests.manual.pages import CLI, FENCE, PAGES, ROOT, SOURCE, blocks, commands
 
 VARIABLE = r"\bMATCHDAY_[A-Z_]*[A-Z]\b"
 TESTS_VARIABLES = {"MATCHDAY_REFERENCE_DATA", "MATCHDAY_SCREENSHOTS"}
+TESTS_VARIABLES |= {"MATCHDAY_TEST_KAFKA_BROKERS"}
 SOURCES = {path: path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py")}
 CODE = "\n".join(SOURCES.values())
 LIMITS = {

@@ -73,7 +73,7 @@ def staff(
         core = matchday.resources.core
         try:
             user_id = (await people.find_user(core, name)).id
-            note(f"{name} already has an account, as user {user_id}. Its roles are replaced.")
+            note(f"{name} already exists, as user {user_id}. Its roles are replaced.")
         except NotFound:
             (user_id,) = await people.create_users(core, [name])
         if secret is not None:
