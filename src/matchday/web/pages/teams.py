@@ -54,7 +54,7 @@ async def save_team(request: Request, match_id: Id, number: Number) -> Reply:
     )
     if "is_new" in form:
         await _refuse_overwriting(request, match_id, number, picks)
-    await matchday.teams.save(caller(request), match_id, number, picks)
+    await matchday.teams.save(caller(request), match_id, number, picks, form.key)
     return go(request, form.text("next"), f"Team {number} is saved.")
 
 
