@@ -14,6 +14,7 @@ from litestar.openapi.spec import Components, SecurityScheme
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from matchday.api import access, problems, routes
+from matchday.api.door import Door
 from matchday.api.gallery import Gallery
 from matchday.api.rush import Rush
 from matchday.app.matchday import Matchday
@@ -27,7 +28,7 @@ Pages = Callable[[State], ASGIApp]
 
 def build(
     opening: Callable[[], AbstractAsyncContextManager[Matchday]], pages: Pages | None = None
-) -> Rush:
+) -> Door:
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         async with opening() as app.state.matchday:
@@ -58,7 +59,8 @@ def build(
             security=[{"token": []}],
         ),
     )
-    return Rush(Gallery(_Beside(framework, pages(framework.state)) if pages else framework))
+    routed = _Beside(framework, pages(framework.state)) if pages else framework
+    return Door(Rush(Gallery(routed)), framework.state)
 
 
 class _Beside:

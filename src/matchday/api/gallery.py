@@ -23,6 +23,9 @@ _PATH = re.compile(
     f"/v1/matches/{_ID}/(?:latest|(?:versions/{_COUNT}/)?"
     f"contests/{_ID}/([1-9][0-9]{{0,7}})/leaderboard)"
 )
+_LATEST = "/v1/matches/{match_id}/latest"
+_PAGE = "/v1/matches/{match_id}/contests/{template_id}/{number}/leaderboard"
+_VERSIONED_PAGE = _PAGE.replace("/contests", "/versions/{version}/contests")
 _QUERY = re.compile(f"(?:start={_COUNT}(?:&|$))?(?:limit=(100|[1-9][0-9]?))?".encode())
 
 
@@ -50,6 +53,7 @@ class Gallery:
     ) -> Reply | None:
         live: Live = self.state.matchday.live
         match_id, version, template_id, number = path.groups()
+        scope["path_template"] = _VERSIONED_PAGE if version else _PAGE if template_id else _LATEST
         tags = dict(scope["headers"]).get(b"if-none-match", b"").decode("latin-1")
         try:
             if template_id is None:

@@ -22,7 +22,8 @@ Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
-_PATH = re.compile(r"/v1/matches/([1-9][0-9]{0,14})/(?:entries|teams/([1-9][0-9]{0,3}))")
+PATH = re.compile(r"/v1/matches/([1-9][0-9]{0,14})/(?:entries|teams/([1-9][0-9]{0,3}))")
+_JOIN_ROUTE, _EDIT_ROUTE = "/v1/matches/{match_id}/entries", "/v1/matches/{match_id}/teams/{number}"
 _decode_join = msgspec.json.Decoder(Join).decode
 _decode_picks = msgspec.json.Decoder(Picks).decode
 _JSON = (b"content-type", b"application/json")
@@ -38,7 +39,7 @@ class Rush:
         self._matchday: Matchday | None = None
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        path = _PATH.fullmatch(scope.get("path", ""))
+        path = scope.get("rush")  # `Door` has matched it against `PATH`.
         if path is None or scope.get("method") != ("PUT" if path[2] else "POST"):
             await self._behind_proxy(scope, receive, send)
             return
@@ -51,6 +52,7 @@ class Rush:
             await self._behind_proxy(scope, _replaying(message, receive), send)
             return
 
+        scope["path_template"] = _EDIT_ROUTE if path[2] else _JOIN_ROUTE
         matchday = self._matchday = self._matchday or self.framework.state.matchday
         headers = dict(reversed(scope["headers"]))  # The first of a repeated header counts.
         try:
@@ -63,11 +65,7 @@ class Rush:
                 await matchday.teams.save(user_id, int(path[1]), int(path[2]), data, key)
                 status, extra, body = 204, [_PRIVATE], b""
         except Exception as error:
-            problem = problems.problem_of(error)
-            status, body = problem.status, msgspec.json.encode(problem)
-            named = {"content-type": problems.MEDIA_TYPE, "content-length": str(len(body))}
-            named |= problems.headers_of(problem)
-            extra = [(name.encode(), value.encode()) for name, value in named.items()]
+            status, extra, body = problems.rendered(error)
         await send({"type": "http.response.start", "status": status, "headers": extra})
         await send({"type": "http.response.body", "body": body})
 

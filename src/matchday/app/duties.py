@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from matchday.app.forecast import record_rush
 from matchday.app.matchday import Matchday
 from matchday.contests.cancelling import ContestCancelled, refund_cancelled
 from matchday.feed.rescoring import rescore
@@ -28,6 +29,7 @@ def duties(matchday: Matchday) -> list[Duties]:
         await matchday.settling.consider(sealed.match_id)
         await refund_cancelled(resources, sealed.match_id)
         await matchday.live.snapshots.publish(sealed.match_id)
+        await record_rush(resources, sealed.match_id)
 
     core = by_database[resources.core]
     core.handlers |= {

@@ -9,6 +9,7 @@ from matchday.app.live import Live
 from matchday.app.money import Money
 from matchday.app.season import SeasonPlay
 from matchday.audit.glance import Glances
+from matchday.app.vitals import Vitals
 from matchday.contests.cancelling import Cancellations
 from matchday.contests.joining import Joins
 from matchday.contests.lobby import Lobby
@@ -31,6 +32,7 @@ class Matchday:
     def __init__(self, resources: Resources, tokens: Tokens) -> None:
         self.resources = resources
         self.tokens = tokens
+        self.vitals = Vitals(resources)
         self.identity = Identity(resources, tokens)
         self.money = Money(resources)
         self.matches = match_cache(resources)

@@ -13,6 +13,8 @@ import uvloop
 
 from matchday.app.duties import working
 from matchday.app.matchday import open_matchday
+from matchday.app.rounds import doing_rounds
+from matchday.infra.logs import start_logging
 from matchday.infra.settings import Settings
 
 RESTART_SECONDS = 1
@@ -20,9 +22,9 @@ RESTART_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-def start_process() -> None:
+def start_process(settings: Settings) -> None:
     """Set up logging. A child also stops when its parent does, even after a `kill -9`."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    start_logging(settings)
     if parent := multiprocessing.parent_process():
 
         def follow() -> None:
@@ -39,10 +41,14 @@ def run_worker(settings: Settings) -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with open_matchday(settings) as matchday, working(matchday):
+        async with (
+            open_matchday(settings) as matchday,
+            doing_rounds(matchday, "worker"),
+            working(matchday),
+        ):
             await stop.wait()
 
-    start_process()
+    start_process(settings)
     uvloop.run(work())
 
 

@@ -6,19 +6,22 @@ request waits for nothing, and batches grow exactly as fast as the load does.
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextvars import Context
 from itertools import islice
 from typing import Generic, TypeVar
 
 from matchday.engine.errors import MatchdayError, Throttled, Unavailable
+from matchday.infra import metrics
 
 Key = TypeVar("Key", bound=Hashable)
 Request = TypeVar("Request")
 Answer = TypeVar("Answer")
 
 MAX_BATCH = 1_000  # Bounds how long a batch holds its locks.
-MAX_WAITING = 20_000  # Per lane: about a second of work.
+MAX_WAITING = 10_000  # Per lane: under a second of work.
 MAX_WAITING_PER_USER = 100
 
 log = logging.getLogger(__name__)
@@ -52,6 +55,7 @@ class Batcher(Generic[Key, Request, Answer]):
         self, process: Callable[[Key, list[Request]], Awaitable[Sequence[Answer | MatchdayError]]]
     ) -> None:
         self._process = process
+        self._work = process.__name__.strip("_")
         self._lanes: dict[Key, _Lane[Request, Answer]] = {}
         self._running: set[asyncio.Task[None]] = set()
 
@@ -60,7 +64,8 @@ class Batcher(Generic[Key, Request, Answer]):
         lane = self._lanes.get(key)
         if lane is None:
             lane = self._lanes[key] = _Lane()
-            task = loop.create_task(self._empty(key, lane))
+            # A context of its own, or its log lines would carry the id of its first request.
+            task = loop.create_task(self._empty(key, lane), context=Context())
             self._running.add(task)
             task.add_done_callback(self._running.discard)
         if lane.waiting >= MAX_WAITING:
@@ -81,7 +86,10 @@ class Batcher(Generic[Key, Request, Answer]):
     async def _empty(self, key: Key, lane: _Lane[Request, Answer]) -> None:
         try:
             while lane.first:
-                await self._answer(key, lane.take())
+                batch, began = lane.take(), time.perf_counter()
+                await self._answer(key, batch)
+                metrics.BATCH_SIZE.labels(self._work).observe(len(batch))
+                metrics.BATCH_SECONDS.labels(self._work).observe(time.perf_counter() - began)
         finally:
             del self._lanes[key]
 

@@ -18,6 +18,7 @@ from importlib.util import find_spec
 from typing import Any, Generic, NewType, TypeVar
 
 from matchday.engine.errors import Conflict, Invalid, MatchdayError, Unavailable
+from matchday.infra import metrics
 
 Result = TypeVar("Result")
 Remote = NewType("Remote", object)  # A task's result, on the worker that made it: a Dask future.
@@ -194,6 +195,7 @@ class Cluster:
                 self.done[kind] += 1
                 return result
         self.fallbacks[kind] += 1
+        metrics.DASK_FALLBACKS.labels(kind).inc()
         return await here()
 
     async def _tend(self) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import asyncpg
@@ -19,6 +20,9 @@ Result = TypeVar("Result")
 Vet: TypeAlias = Callable[[Connection], Awaitable[None]]
 
 WAIT_SECONDS = 10  # For a connection or a lock. Past this, a quick refusal serves better.
+# The bound is for requests. A batch, which stands for many of them, and a job always get to wait.
+MAX_REQUESTS_WAITING = 500
+FOR_REQUEST = ContextVar("for_request", default=False)
 
 SESSION = {
     "application_name": "matchday",
@@ -58,6 +62,7 @@ class Database:
         self.name = name
         self.url = url
         self._vet = vet
+        self._waiting = 0
         self._watchdog = Watchdog(name, url)
         self._pool = asyncpg.create_pool(
             url,
@@ -100,11 +105,11 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
-        if self._watchdog.is_hung:
+        if self._watchdog.is_hung or (self._waiting >= MAX_REQUESTS_WAITING and FOR_REQUEST.get()):
             raise self._unavailable()
         use, connection = self._watchdog.begin_use(), None
         try:
-            connection = await self._pool.acquire(timeout=WAIT_SECONDS)
+            connection = await self._acquire()
             yield connection
         except PASSING_FAILURES as error:
             raise self._unavailable() from error
@@ -120,6 +125,13 @@ class Database:
                     await self._pool.release(connection)
             finally:
                 self._watchdog.end_use(use)
+
+    async def _acquire(self) -> "asyncpg.pool.PoolConnectionProxy[Any]":
+        self._waiting += 1
+        try:
+            return await self._pool.acquire(timeout=WAIT_SECONDS)
+        finally:
+            self._waiting -= 1
 
     @asynccontextmanager
     async def transaction(self, opening: str = "") -> AsyncIterator[Connection]:

@@ -9,8 +9,9 @@ carry the version of what changed. Any job may run twice, even at once.
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, ClassVar, cast
@@ -20,6 +21,7 @@ import msgspec
 from pgqueuer import PgQueuer, Queries, RetryRequested, models
 
 from matchday.engine.errors import MatchdayError, Unavailable
+from matchday.infra import logs, metrics
 from matchday.infra.database import Connection, Database
 from matchday.infra.settings import Settings
 
@@ -119,8 +121,9 @@ def _entrypoint(
     async def run(queued: models.Job) -> None:
         # pgqueuer has no timeout, and forgets a job that raises. Ours are retried for good.
         try:
-            async with asyncio.timeout(kind.timeout_seconds):
-                await handler(msgspec.json.decode(queued.payload or b"", type=kind))
+            with _observed(kind.__name__, job_id=queued.id):
+                async with asyncio.timeout(kind.timeout_seconds):
+                    await handler(msgspec.json.decode(queued.payload or b"", type=kind))
         except RetryRequested:
             raise
         except Exception as error:
@@ -138,11 +141,28 @@ def _scheduled(
 ) -> Callable[[models.Schedule], Awaitable[None]]:
     async def run(_: models.Schedule) -> None:
         try:
-            await asyncio.wait_for(action(), CRON_TIMEOUT_SECONDS)
+            with _observed(name):
+                await asyncio.wait_for(action(), CRON_TIMEOUT_SECONDS)
         except Exception as error:
             report(f"The cron {name}", error)
 
     return run
+
+
+@contextmanager
+def _observed(name: str, **fields: object) -> Iterator[None]:
+    """Count the work, and name it in whatever this task logs from now on."""
+    logs.CONTEXT.set(lambda: {"job": name, **fields})
+    began, result = time.perf_counter(), "failed"
+    try:
+        yield
+        result = "done"
+    except RetryRequested:
+        result = "put_off"
+        raise
+    finally:
+        metrics.JOBS.labels(name, result).inc()
+        metrics.JOB_SECONDS.labels(name).inc(time.perf_counter() - began)
 
 
 def report(what: str, error: Exception) -> None:

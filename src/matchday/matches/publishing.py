@@ -17,6 +17,7 @@ from matchday.infra.jobs import Job, enqueue
 from matchday.infra.resources import Resources
 from matchday.matches import deadlines
 from matchday.matches.match import Match, load_match, lock_match, match_id_of
+from matchday.matches.tiers import MatchTier, set_tier
 from matchday.sports.rule_sets import parse_rule_set, shipped_rule_set
 
 Text = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -41,6 +42,7 @@ class NewMatch(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_teams: Annotated[int, Meta(ge=1, le=MAX_TEAMS, description="Per user.")] = 20
     max_entries: Annotated[int, Meta(ge=1, le=MAX_ENTRIES, description="Per user.")] = 500
     tournament: Text | None = None
+    tier: Annotated[MatchTier | None, Meta(description="For the capacity plan.")] = None
 
 
 def rule_set_from(rules: str) -> RuleSet:
@@ -99,6 +101,8 @@ async def save_match(
         new.title,
         new.tournament,
     )
+    if new.tier:
+        await set_tier(connection, actor_id, match.id, new.tier)
     await _save_players(connection, match, new.players)
     saved = await load_match(connection, match.id)
     if not created_id and len(saved.players) > len(match.players):

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import threading
 import unicodedata
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ from typing import TypeVar
 
 import argon2
 
-from matchday.engine.errors import Forbidden, Invalid, Unauthenticated
+from matchday.engine.errors import Forbidden, Invalid, Unauthenticated, Unavailable
 from matchday.infra.resources import Resources
 from matchday.infra.throttle import throttle
 from matchday.users import people
@@ -22,10 +23,12 @@ MIN_LENGTH = 8
 MAX_LENGTH = 256
 TRIES_PER_NAME = "10/5 minutes"
 TRIES_PER_ADDRESS = "300/5 minutes"  # An office or a mobile network shares one address.
+MAX_WAITING = 100  # For the hashing thread: about three seconds of work.
 
 _hasher = argon2.PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 # Hashing is slow on purpose. One thread keeps a crowd of sign-ins from starving the joins.
 _hashing = ThreadPoolExecutor(1, "argon2")
+_places = threading.Semaphore(MAX_WAITING)
 
 
 async def sign_up(
@@ -100,4 +103,9 @@ def _canonical(password: str) -> str:
 
 
 async def _slowly(work: Callable[[], Result]) -> Result:
-    return await asyncio.get_running_loop().run_in_executor(_hashing, work)
+    if not _places.acquire(blocking=False):
+        raise Unavailable("overloaded", "Too many people are signing in. Try again shortly.")
+    try:
+        return await asyncio.get_running_loop().run_in_executor(_hashing, work)
+    finally:
+        _places.release()

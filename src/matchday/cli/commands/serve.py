@@ -1,7 +1,8 @@
 """`serve` and `worker`."""
 
 import os
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,11 +25,34 @@ def serve(
     data_dir: DataDirOption = None,
 ) -> None:
     """Run everything on one machine: the API, the pages, a worker and any server with no URL."""
+    with _exporting():
+        _serve(host, port, processes, worker, data_dir)
+
+
+@app.command()
+def worker(data_dir: DataDirOption = None) -> None:
+    """Run jobs: closing, sealing, standings and settlement. Any number of workers may run."""
+    with _exporting(), servers(data_dir) as settings:
+        from matchday.app.processes import run_worker
+
+        run_worker(settings)
+
+
+def _exporting() -> AbstractContextManager[None]:
+    """Enter this before importing anything that counts."""
+    from matchday.app.exporter import exporting
+    from matchday.infra.settings import load_settings
+
+    return exporting(load_settings())
+
+
+def _serve(host: str, port: int, processes: int, worker: bool, data_dir: Path | None) -> None:
     import asyncio
 
     from matchday.api import server
     from matchday.app.processes import worker_beside
     from matchday.infra import schema
+    from matchday.infra.logs import start_logging
     from matchday.infra.resources import open_resources
     from matchday.infra.settings import Settings, load_settings
     from matchday.web.site import build_pages
@@ -40,16 +64,8 @@ def serve(
             pass
 
     with servers(data_dir, may_create=True) as settings:
+        start_logging(settings)
         asyncio.run(prepare(settings))
         with worker_beside(settings) if worker else nullcontext():
             note(f"Serving on http://{host}:{port}. Press Ctrl-C to stop.")
             server.serve(settings, host, port, processes, build_pages)
-
-
-@app.command()
-def worker(data_dir: DataDirOption = None) -> None:
-    """Run jobs: closing, sealing, standings and settlement. Any number of workers may run."""
-    from matchday.app.processes import run_worker
-
-    with servers(data_dir) as settings:
-        run_worker(settings)

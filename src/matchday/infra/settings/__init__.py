@@ -15,6 +15,7 @@ from matchday.infra.settings.feed import FeedSettings
 from matchday.infra.settings.lists import Listed
 from matchday.infra.settings.live import LiveSettings
 from matchday.infra.settings.money import MoneySettings
+from matchday.infra.settings.operations import OperationsSettings
 from matchday.infra.settings.season import SeasonSettings
 
 MAX_SHARDS = 64  # An entry's id keeps six bits for its shard.
@@ -23,6 +24,7 @@ MAX_SHARDS = 64  # An entry's id keeps six bits for its shard.
 class Settings(
     BaseSettings,
     ClusterSettings,
+    OperationsSettings,
     MoneySettings,
     FeedSettings,
     LiveSettings,

@@ -8,6 +8,7 @@ CREATE TABLE matches (
     key text NOT NULL UNIQUE,
     title text NOT NULL,
     tournament text,
+    tier text NOT NULL DEFAULT 'regular' CHECK (tier IN ('minor', 'regular', 'major', 'marquee')),
     rule_set json NOT NULL,
     max_teams integer NOT NULL,
     max_entries integer NOT NULL,
