@@ -29,6 +29,11 @@ YOUNG_OBJECTS = 50_000
 
 
 class _Processes(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        """Only once one has died: a ping to one that is still starting would hold up a SIGTERM."""
+        if any(each.exitcode is not None for each in self.processes):
+            super().keep_subprocess_alive()
+
     def terminate_all(self) -> None:
         """Left open here, the port would go on taking connections that nobody will answer."""
         for listener in self.sockets:

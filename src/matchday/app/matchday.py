@@ -8,8 +8,8 @@ from matchday.app.feeds import Feeds
 from matchday.app.live import Live
 from matchday.app.money import Money
 from matchday.app.season import SeasonPlay
-from matchday.audit.glance import Glances
 from matchday.app.vitals import Vitals
+from matchday.audit.glance import Glances
 from matchday.contests.cancelling import Cancellations
 from matchday.contests.joining import Joins
 from matchday.contests.lobby import Lobby
