@@ -14,8 +14,6 @@ PAGES_PER_SECOND = 29_000  # Leaderboard pages, from one process.
 MY_TEAMS_PER_SECOND = 4_300
 STREAM_BYTES = 23_000
 BALL_SECONDS_PER_ENTRY = 2 * 5.5e-3 / 20e6  # Of one core.
-SEALED_PER_SECOND = 300_000  # By one worker, with its database on the same two cores.
-SETTLED_PER_SECOND = 50_000
 PROCESS_BYTES = 250 * MEGABYTE
 # For each entry.
 JOIN_WAL_BYTES = 1_130
@@ -29,6 +27,10 @@ PEAK_SHARE = 1 / 2_000  # Of a match's entries, in its busiest second, until one
 EDITS_PER_JOIN = 0.5  # Each is priced as a join.
 VIEWERS_PER_ENTRY = 1 / 200  # At once: ten entries a user, and one user in twenty watching.
 REFRESH_SECONDS = 30  # Each viewer holds a stream, and asks for a page and their teams every ball.
+
+# Assumed, about one worker. The `seal` and `payout` benchmarks measure them.
+SEALED_PER_SECOND = 300_000
+SETTLED_PER_SECOND = 50_000
 
 # Chosen.
 BUSY_SHARE = 0.6  # Of each core, at the forecast peak.
