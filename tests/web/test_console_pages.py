@@ -1,7 +1,9 @@
 import pytest
 from playwright.async_api import expect
 
+from matchday.feed.ingestion import ingest
 from matchday.matches.match import list_matches
+from tests.feed.scene import BALLS, sent
 from tests.web.browsing import DESKTOP, look
 from tests.web.console_scene import MARKUP, PLAYERS, SETTINGS, YEAR, Day, confirm, press, told
 
@@ -56,6 +58,11 @@ async def test_an_admin_works_through_every_page(world, worker, visit):
     await press(page, "Map the player")
     await told(page, "The player is mapped")
     await expect(page.get_by_label("Who is it?")).to_have_count(0)
+    await page.locator("#events tbody tr").first.focus()
+    newest = await page.locator("tr:focus th").inner_text()
+    await ingest(world.resources, day.live.id, sent(BALLS[40]), "first")
+    await expect(page.locator("#events tbody th").nth(1)).to_have_text(newest)
+    await expect(page.locator("tr:focus th")).to_have_text(newest)
 
     await see(f"/matches/{day.open.id}/close", "close", "573 coins")
     await see(f"/matches/{day.open.id}", "match", "23 of 40")

@@ -27,3 +27,12 @@ document.addEventListener("keydown", (event) => {
   if (key === "j" || key === "k") move(key === "j" ? 1 : -1, stop);
   else if (!event.repeat) press(key, stop);
 });
+
+// A new ball redraws the rows beneath it. The scorer keeps their place, if it is still there.
+let place = "";
+document.addEventListener("focusin", ({ target }) => (place = target.closest("[data-stop]")?.id));
+new MutationObserver(() => {
+  if (place && document.activeElement === document.body) {
+    document.getElementById(place)?.focus({ preventScroll: true });
+  }
+}).observe(document.querySelector("main"), { childList: true, subtree: true });
