@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from random import Random
 from typing import Any
 
-from faults.clients.caller import CASH, Caller, Person
+from faults.clients.caller import CASH, Caller, Person, Refused
 
 # Few players and small numbers, so that most contests have ties.
 RULES = """
@@ -31,6 +31,7 @@ LATE_SECONDS = 0.8  # How long users go on after the close.
 THINK_SECONDS = 0.7
 AUDIENCE = 12
 POLL_SECONDS = 0.3
+MAX_RETRIES = 2
 
 MATCH = "/matches/{match}"
 CONTEST = MATCH + "/contests/{template}/{contest}"
@@ -207,4 +208,6 @@ class MatchDay:
                 return
             if not seen.succeeded or seen.body["state"] == "failed":
                 await caller.call(caller.staff, "retry", f"POST /admin{MATCH}/retry", match=match)
+            if len(caller.history.accepted("retry", match=match)) > MAX_RETRIES:
+                raise Refused(f"Match {match} keeps failing to settle: {seen.body}")
             await asyncio.sleep(POLL_SECONDS)
