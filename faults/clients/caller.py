@@ -16,6 +16,7 @@ CASH = "INR"
 USER_TIMEOUT_SECONDS = 2
 STAFF_TIMEOUT_SECONDS = 60
 RETRY_SECONDS = 0.4
+LONGEST_RETRY_SECONDS = 2.5
 DOUBLE_CLICKS = 0.15  # The share of keyed requests that are sent twice at once.
 
 
@@ -66,8 +67,11 @@ class Caller:
         return call.body
 
     async def send(self, call: Call) -> None:
-        while not (await self._attempt(call)).is_definite:  # noqa: ASYNC110
-            await asyncio.sleep(self._chance.uniform(0, 2 * RETRY_SECONDS))
+        for failures in count(1):
+            if (await self._attempt(call)).is_definite:
+                return
+            longest = min(failures * RETRY_SECONDS, LONGEST_RETRY_SECONDS)
+            await asyncio.sleep(self._chance.uniform(0, longest))
 
     async def _attempt(self, call: Call) -> Attempt:
         headers = {"Authorization": f"Bearer {self._tokens[call.user_id]}"}

@@ -13,7 +13,7 @@ from faults.clients.season import Season
 
 Strand = Literal["matches", "seasons", "payments"]
 
-MONEY_GAP_SECONDS = 0.6
+MONEY_GAP_SECONDS = 0.3
 LATE_REPLAYS = 0.25  # The share of keyed requests.
 
 
@@ -47,7 +47,7 @@ class Crowd:
         async def payments(chance: Random) -> None:
             while not enough.is_set():
                 act = chance.choice([money.fund, money.withdraw])
-                start(act(caller, chance.choice(users), Random(chance.random())))
+                await act(caller, chance.choice(users), Random(chance.random()))
                 await asyncio.sleep(chance.uniform(0, 2 * MONEY_GAP_SECONDS))
 
         def start(story: Coroutine[Any, Any, None]) -> None:
