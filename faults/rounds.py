@@ -83,4 +83,4 @@ async def play(servers: Servers, plan: Plan) -> Played:
 
 def _longest_seconds(plan: Plan) -> float:
     """In case faults stop striking, as when nothing commits any more."""
-    return 120 + 2 * plan.faults
+    return 120 + 5 * plan.faults

@@ -12,7 +12,8 @@ import httpx
 from faults.history import NO_ANSWER, Attempt, Call, History
 
 CASH = "INR"
-# Users give up on a paused server, which later acts on the request. Staff wait for it.
+# Users give up on a paused server, which later acts on the request. They wait longer each time, or
+# their retries alone would swamp a slow machine. Staff wait for the answer.
 USER_TIMEOUT_SECONDS = 2
 STAFF_TIMEOUT_SECONDS = 60
 RETRY_SECONDS = 0.4
@@ -67,13 +68,13 @@ class Caller:
         return call.body
 
     async def send(self, call: Call) -> None:
-        for failures in count(1):
-            if (await self._attempt(call)).is_definite:
+        for number in count(1):
+            if (await self._attempt(call, number)).is_definite:
                 return
-            longest = min(failures * RETRY_SECONDS, LONGEST_RETRY_SECONDS)
+            longest = min(number * RETRY_SECONDS, LONGEST_RETRY_SECONDS)
             await asyncio.sleep(self._chance.uniform(0, longest))
 
-    async def _attempt(self, call: Call) -> Attempt:
+    async def _attempt(self, call: Call, number: int) -> Attempt:
         headers = {"Authorization": f"Bearer {self._tokens[call.user_id]}"}
         headers |= {"Idempotency-Key": call.key} if call.key else {}
         is_staff = call.user_id == self.staff.id
@@ -84,7 +85,7 @@ class Caller:
                 self._chance.choice(self._origins) + call.path,
                 json=call.request,
                 headers=headers,
-                timeout=STAFF_TIMEOUT_SECONDS if is_staff else USER_TIMEOUT_SECONDS,
+                timeout=STAFF_TIMEOUT_SECONDS if is_staff else USER_TIMEOUT_SECONDS * number,
                 follow_redirects=True,
             )
             status = response.status_code

@@ -21,8 +21,8 @@ from matchday.wallet import deposits
 
 # Waits are cut to seconds, so that a short pause outlasts them and recovery takes little time.
 HURRIED: list[tuple[object, str, float]] = [
-    (barrier, "STALL_SECONDS", 1),
-    (barrier, "EXCLUSIVE_STALL_SECONDS", 2),
+    (barrier, "STALL_SECONDS", 2),
+    (barrier, "EXCLUSIVE_STALL_SECONDS", 3),
     (deposits, "FINISH_AFTER_SECONDS", 1),
     (jobs, "MAX_RETRY_SECONDS", 1),
     (jobs, "POLL_SECONDS", 1),
