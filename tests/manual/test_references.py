@@ -47,7 +47,7 @@ LIMITS = {
     "User shards": "infra.settings:MAX_SHARDS",
     "An amount": "engine.units:MAX_AMOUNT",
     "A request's body": "api.application:MAX_BODY_BYTES",
-    "An upload": "web.site:MAX_BODY_BYTES",
+    "A form": "web.site:MAX_BODY_BYTES",
     "Characters in a user's": "users.people:MAX_NAME_LENGTH",
     "Characters in a password": "users.passwords:MAX_LENGTH",
     "Webhook": "infra.webhooks.endpoints:MAX_ENDPOINTS",

@@ -207,3 +207,9 @@ def test_sides_roles_and_numbers_are_read_however_they_were_typed(tmp_path):
 def test_broken_json_is_refused_by_its_line(tmp_path):
     with pytest.raises(Invalid, match="on line 3"):
         read_prizes(beside(tmp_path / "p", "p.json", '{\n"prizes":\n[oops]}'))
+
+
+@pytest.mark.parametrize("content", ["名前,ああ".encode("shift_jis") + b"\x81\x8d", b"a\0b"])
+def test_bytes_in_no_listed_encoding_are_refused(content):
+    with pytest.raises(Invalid, match="Save it as UTF-8"):
+        files.decode(content, "names.csv")

@@ -1,5 +1,6 @@
 """Users' files as bytes, text, JSON Lines or TOML, within stated limits."""
 
+import logging
 import re
 import tempfile
 import tomllib
@@ -17,11 +18,14 @@ from matchday.engine.errors import Invalid, MatchdayError, NotFound, TooLarge
 MEGABYTE = 1_000_000
 # After a byte-order mark, in this order. Statistical detectors misread short lists of names.
 ENCODINGS = ["utf-8", "windows-1252"]
+LOWER_CASE_NAME = "^[a-z0-9_]+$"
 MAX_KEY_PARTS = 32  # The time that TOML's parser takes grows with their square.
 _KEY_PART = r"""(?:[\w-]++|"(?:\\.|[^"\n\\])*+"|'[^'\n]*+')"""
 _LONG_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{MAX_KEY_PARTS}}}")
 
 Record = TypeVar("Record")
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # What it warns of, `decode` refuses.
 
 
 def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
@@ -41,8 +45,10 @@ def read_bytes(path: Path | str, max_megabytes: int) -> bytes:
 
 
 def decode(content: bytes, source: Path | str) -> str:
-    text = UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup
-    if text is None or "\0" in text:
+    found = UnicodeDammit(content, user_encodings=ENCODINGS)
+    text = found.unicode_markup or ""
+    is_exact = str(found.original_encoding).startswith(("utf-", *ENCODINGS))
+    if not is_exact or found.contains_replacement_characters or "\0" in text:
         raise Invalid("file_not_text", f"{source} is not a text file. Save it as UTF-8.")
     return text
 
@@ -61,7 +67,8 @@ def uploaded(**contents: bytes) -> Iterator[list[Path]]:
 
 def explain(error: Exception, json_text: str = "") -> str:
     """Put a decoder's complaint in a file's terms, ready to end a sentence."""
-    cause = re.sub(r"`str` matching regex '.*'", "some text, on one line", str(error))
+    cause = str(error).replace(f"`str` matching regex {LOWER_CASE_NAME!r}", "a name in lower case")
+    cause = re.sub(r"`str` matching regex '.*'", "some text, on one line", cause)
     if json_text and (offset := re.search(r"\(byte (\d+)\)$", cause)):
         line = json_text.encode().count(b"\n", 0, int(offset[1])) + 1
         cause = f"{cause[: offset.start()]}on line {line}"

@@ -15,7 +15,8 @@ from matchday.engine.errors import Invalid, TooLarge
 from matchday.engine.season.leagues import Period
 from matchday.engine.season.rules import Gameweek as GameweekNumber
 from matchday.engine.season.squads import MAX_PLAYER_ID, MAX_PRICE
-from matchday.sports.files import MEGABYTE, explain
+from matchday.sports.cells import tidy
+from matchday.sports.files import LOWER_CASE_NAME, MEGABYTE, explain
 from matchday.sports.football_stats import ASSISTANT_MANAGER_TYPE, ROLE_OF_TYPE
 from matchday.sports.payload import Name
 
@@ -25,6 +26,7 @@ LEFT_THE_LEAGUE = "u"
 Id = Annotated[int, msgspec.Meta(ge=1, le=MAX_PLAYER_ID)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=1_000)]
 StatValue = Annotated[int, msgspec.Meta(ge=-1_000, le=1_000)]
+StatName = Annotated[str, msgspec.Meta(pattern=LOWER_CASE_NAME)]  # Another would score nothing.
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 Reply = TypeVar("Reply")
 
@@ -111,7 +113,7 @@ class _Tally(msgspec.Struct):
 
 
 class _FixtureStat(msgspec.Struct):
-    identifier: Name
+    identifier: StatName
     h: list[_Tally]
     a: list[_Tally]
 
@@ -157,7 +159,8 @@ def parse_bootstrap(content: bytes | str) -> Season:
         for phase in reply.phases
         if phase.name != "Overall"
     ]
-    return Season(reply.teams, players, gameweeks, months, coaches)
+    named = [msgspec.structs.replace(club, name=tidy(club.name)) for club in reply.teams]
+    return Season(named, players, gameweeks, months, coaches)
 
 
 def parse_fixtures(
@@ -221,7 +224,9 @@ def _player(element: _Element, clubs: Collection[int]) -> Player:
         )
     available = element.status != LEFT_THE_LEAGUE and not element.removed
     role = ROLE_OF_TYPE[element.element_type]
-    return Player(element.id, element.web_name, element.team, role, element.now_cost, available)
+    return Player(
+        element.id, tidy(element.web_name), element.team, role, element.now_cost, available
+    )
 
 
 def _by_player(stats: Iterable[tuple[str, list[_Tally]]]) -> dict[int, dict[str, int]]:

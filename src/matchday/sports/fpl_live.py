@@ -17,7 +17,16 @@ from matchday.sports.football_stats import (
     fixture_points,
     with_provisional_bonus,
 )
-from matchday.sports.fpl import Count, Fixture, Id, Player, StatValue, check_unique, decode_reply
+from matchday.sports.fpl import (
+    Count,
+    Fixture,
+    Id,
+    Player,
+    StatName,
+    StatValue,
+    check_unique,
+    decode_reply,
+)
 
 CLEAN_SHEET_MINUTES = 60
 # These can be above zero and earn nothing, and the fixtures reply has them.
@@ -36,7 +45,7 @@ _Totals = msgspec.defstruct(
 
 
 class _Earned(msgspec.Struct):
-    identifier: str
+    identifier: StatName
     value: StatValue
 
 
