@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from tests.world import PATIENCE_SECONDS
+
 PHONE = {"width": 390, "height": 844}
 DESKTOP = {"width": 1280, "height": 860}
 # What a screen reader or a small screen would trip over.
@@ -36,6 +38,7 @@ class Visitors:
             cookie = {"name": "matchday_session", "value": token, "url": self._site}
             await context.add_cookies([cookie])
         page = await context.new_page()
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)  # A first page may compile kernels.
         page.on("pageerror", lambda error: self._errors.append(str(error)))
         page.on("console", self._note)
         await page.goto(path)
