@@ -78,7 +78,7 @@ async def test_a_manager_transfers_plays_a_chip_and_wins_a_leagues_gameweek(visi
     await expect(winner.get_by_role("cell").last).to_have_text(str(week.net_points))
     await look(page, "season-league")
     await page.goto(f"/seasons/{scene.id}/table")
-    await expect(page.get_by_role("row")).to_have_count(6)
+    await expect(page.get_by_role("region", name="Table").get_by_role("row")).to_have_count(6)
     await look(page, "season-table")
 
 
