@@ -23,6 +23,8 @@ def reference_data():
 
 def pytest_sessionfinish(session):
     """In CI a skipped test is a failure: whatever it needs was meant to be installed."""
+    if hasattr(session.config, "workerinput"):
+        return  # The process that gathers every worker's results decides.
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     skipped = reporter.stats.get("skipped", [])
     if os.environ.get("CI") and skipped:
