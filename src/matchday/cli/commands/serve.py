@@ -9,6 +9,7 @@ import typer
 
 from matchday.cli.output import note
 from matchday.cli.running import DataDirOption, servers
+from matchday.engine.errors import Conflict
 
 app = typer.Typer()
 
@@ -58,10 +59,15 @@ def _serve(host: str, port: int, processes: int, worker: bool, data_dir: Path | 
     from matchday.web.site import build_pages
 
     async def prepare(settings: Settings) -> None:
-        if load_settings().database_url is None:  # The private databases need no set-up.
-            await schema.migrate(settings, create=True)
-        async with open_resources(settings):  # Refuse here, in one line, and not in each process.
-            pass
+        """Refuse here, in one line, and not in each process."""
+        try:
+            async with open_resources(settings):
+                return
+        except Conflict as error:
+            # A private core needs no set-up. But migrating needs every shard up, so is not routine.
+            if load_settings().database_url or error.code not in ("not_initialised", "schema_old"):
+                raise
+        await schema.migrate(settings, create=True)
 
     with servers(data_dir, may_create=True) as settings:
         start_logging(settings)
