@@ -16,6 +16,7 @@ def build() -> typer.Typer:
         help="A self-hosted fantasy-sports engine.",
         no_args_is_help=True,
         add_completion=False,
+        rich_markup_mode=None,  # Plain help is quicker, and keeps what is in square brackets.
         # Rich's tracebacks print local variables, and those can be passwords.
         pretty_exceptions_enable=False,
     )

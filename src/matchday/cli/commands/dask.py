@@ -17,8 +17,7 @@ Host = Annotated[
 CORES = os.cpu_count() or 1
 
 
-@dask.callback()
-def _check() -> None:
+def _require_dask() -> None:
     from matchday.infra.dask_cluster import require_dask
 
     require_dask("This command")
@@ -30,6 +29,7 @@ def scheduler(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8786,
 ) -> None:
     """Run the scheduler that MATCHDAY_DASK_SCHEDULER names."""
+    _require_dask()
     from matchday.app.dask_processes import run_scheduler
 
     run_scheduler(host, port, lambda address: note(f"Scheduling at {address}"))
@@ -42,6 +42,7 @@ def worker(
     threads: Annotated[int, typer.Option(min=1, help="How many tasks run at once.")] = CORES,
 ) -> None:
     """Run a worker. It needs no settings, but must be able to reach the store and the shards."""
+    _require_dask()
     from matchday.app.dask_processes import run_worker
 
     run_worker(scheduler, host, threads, lambda address: note(f"Working at {address}"))

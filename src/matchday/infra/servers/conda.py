@@ -1,5 +1,6 @@
 """Installs a server from conda-forge into a cache, once for all data folders."""
 
+import errno
 import os
 import shutil
 import subprocess
@@ -40,10 +41,13 @@ def installed(package: str, major: int | None, *, by_hand: str) -> Path:
                 _install(f"{package} {major}.*" if major else package, prefix, lock)
                 whole.touch()
     except OSError as error:
+        is_locked_out = isinstance(error, PermissionError) or error.errno == errno.EROFS
         raise Unavailable(
             "server_missing",
             f"Could not install {name} from conda-forge: {str(error).rstrip('.')}. "
-            f"Install it with {by_hand}, and try again.",
+            f"Install it with {by_hand}, and try again."
+            + " Or set MATCHDAY_CACHE_DIR to a folder that you can write to."
+            * is_locked_out,
         ) from error
     return prefix / "bin"
 
