@@ -1,4 +1,4 @@
-"""Templates: what is on offer. One never changes, so it can be cached for good."""
+"""Templates: what is on offer. Their terms never change."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -17,6 +17,7 @@ from matchday.matches.match import Match, announce_change, lock_match
 from matchday.wallet.balances import check_currency
 
 CACHED_TEMPLATES = 100_000
+CACHED_SECONDS = 600  # A private contest's name can be erased.
 MAX_CONTESTS = 100_000_000
 MAX_ID = 2**53 - 1  # Valkey's scripts, like JavaScript, hold no larger integer exactly.
 
@@ -122,7 +123,7 @@ async def load_template(core: Reader, template_id: int) -> Template:
 
 
 def template_cache(resources: Resources) -> Cache[int, Template]:
-    return Cache(partial(load_template, resources.core), CACHED_TEMPLATES)
+    return Cache(partial(load_template, resources.core), CACHED_TEMPLATES, CACHED_SECONDS)
 
 
 def no_such_template(template_id: int) -> NotFound:

@@ -22,6 +22,7 @@ from matchday.users.people import names_of
 KEPT_BYTES = 16 * MEGABYTE  # About 1,500 full pages.
 SHARED_SECONDS = 60  # Long enough for every process to have its own copy.
 CLAIM_SECONDS = 3
+KEPT_SECONDS = 600  # A leaderboard holds users' names, which can be erased.
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -71,7 +72,7 @@ class Pages:
         self._winnings = winnings
         self._lane = lane
         self._shared = SharedCache(resources.valkey, SHARED_SECONDS, CLAIM_SECONDS, KEPT_BYTES)
-        self.leaderboards = Cache(self._load_leaderboard, KEPT_BYTES, weigh=Document.weight)
+        self.leaderboards = Cache(self._load_leaderboard, KEPT_BYTES, KEPT_SECONDS, Document.weight)
         self.points = Cache(self._load_points, KEPT_BYTES // 4, weigh=Document.weight)
 
     async def make(self, address: Address) -> Leaderboard:

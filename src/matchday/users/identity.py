@@ -31,6 +31,9 @@ class Identity:
         if self._keys is None or b"." not in token:
             return await self._tokens.check(token)
         user_id, expires = await self._verified.get(token)
+        if await self._tokens.is_erased(user_id):  # The subject is now a stranger's.
+            self._verified.forget(token)
+            user_id, expires = await self._verified.get(token)
         if expires < time.time():
             raise Unauthenticated("token_expired", "This token has expired. Sign in again.")
         return user_id

@@ -15,17 +15,29 @@ import msgspec
 from matchday.engine.errors import Unauthenticated
 from matchday.infra.cache import Cache
 from matchday.infra.resources import Resources
+from matchday.infra.statements import Statement
 
 POLL_SECONDS = 2
 # Revocations commit out of order, so each poll looks back further than a transaction can last.
 POLL_OVERLAP = timedelta(minutes=2)
 MICROSECONDS = 1_000_000
+END_OF_TIME = 2**63 - 1  # An erased user's tokens are revoked up to here.
 
 
 class Session(msgspec.Struct, frozen=True):
     user_id: int
     token: str
     expires_at: datetime
+
+
+def revoking(user_id: int, issued_from: int, issued_to: int) -> Statement:
+    return Statement(
+        """
+        INSERT INTO revocations (user_id, issued_from, issued_to) VALUES ($1, $2, $3)
+        ON CONFLICT DO NOTHING
+        """,
+        (user_id, issued_from, issued_to),
+    )
 
 
 class Tokens:
@@ -57,6 +69,10 @@ class Tokens:
             raise Unauthenticated("token_revoked", "This token has been revoked. Sign in again.")
         return user_id
 
+    async def is_erased(self, user_id: int) -> bool:
+        await self._freshness.get(None)
+        return (0, END_OF_TIME) in self._revoked.get(user_id, ())
+
     async def revoke(self, token: bytes) -> None:
         user_id, issued = self._read(token)
         await self._revoke(user_id, issued, issued)
@@ -77,15 +93,8 @@ class Tokens:
         return int(user_id), int(issued)
 
     async def _revoke(self, user_id: int, issued_from: int, issued_to: int) -> None:
-        await self._resources.core.fetch(
-            """
-            INSERT INTO revocations (user_id, issued_from, issued_to) VALUES ($1, $2, $3)
-            ON CONFLICT DO NOTHING
-            """,
-            user_id,
-            issued_from,
-            issued_to,
-        )
+        sql, arguments = revoking(user_id, issued_from, issued_to)
+        await self._resources.core.fetch(sql, *arguments)
         await self._resources.valkey.signal("revocation", user_id)
 
     async def _poll(self, _: None) -> None:

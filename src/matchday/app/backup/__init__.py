@@ -1,0 +1,1 @@
+"""Backing up every database and the store, and restoring them."""

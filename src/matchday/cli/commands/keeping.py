@@ -1,0 +1,131 @@
+"""`backup`, `restore`, `pause-money`, `resume-money`, `erase` and `doctor`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from matchday.cli import staff
+from matchday.cli.output import Format, FormatOption, note, print_rows
+from matchday.cli.running import DataDirOption, run, servers
+from matchday.engine.errors import MatchdayError
+
+if TYPE_CHECKING:
+    from matchday.app.backup.loose_ends import LooseEnd
+    from matchday.app.matchday import Matchday
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A folder that does not exist yet.")],
+    data_dir: DataDirOption = None,
+) -> None:
+    """Back up every database and the store, while Matchday runs."""
+    import asyncio
+
+    from matchday.app.backup.taking import take_backup
+
+    with servers(data_dir) as settings:
+        made = asyncio.run(take_backup(settings, folder))
+    megabytes = sum((folder / name).stat().st_size for name in made.files) / 1e6
+    note(f"{folder} holds {megabytes:,.1f} MB, as of {made.taken_at:%F %T} UTC.")
+
+
+@app.command()
+def restore(
+    folder: Annotated[Path, typer.Argument(help="Made by `matchday backup`.")],
+    check: Annotated[bool, typer.Option("--check", help="Only check its hashes.")] = False,
+    style: FormatOption = Format.table,
+    data_dir: DataDirOption = None,
+) -> None:
+    """Restore a backup into empty databases, and list its loose ends. Money is left paused."""
+    import asyncio
+
+    from matchday.app.backup import loose_ends
+    from matchday.app.backup.manifest import read_checked
+    from matchday.app.backup.restoring import restore_backup
+    from matchday.infra.resources import open_resources
+    from matchday.infra.settings import Settings
+
+    async def bring_back(settings: Settings) -> "list[LooseEnd]":
+        await restore_backup(settings, folder, manifest)
+        async with open_resources(settings) as resources:
+            await loose_ends.close_gates(resources)
+            return await loose_ends.loose_ends(resources)
+
+    manifest = read_checked(folder)
+    note(f"The backup is whole, and as of {manifest.taken_at:%F %T} UTC.")
+    if check:
+        return
+    with servers(data_dir, may_create=True) as settings:
+        found = asyncio.run(bring_back(settings))
+    if found or style is not Format.table:
+        print_rows(loose_ends.LooseEnd._fields, found, style)
+    note("It is restored. Money is paused, and every token has ended.")
+    note("Enter again what happened after that time: payments, exclusions and erasures first.")
+    note("Then run `matchday resume-money`.")
+
+
+@app.command()
+def pause_money(reason: staff.ReasonOption, data_dir: DataDirOption = None) -> None:
+    """Stop joins, picks, payouts, rewards, deposits and withdrawals."""
+    from matchday.app import pausing
+
+    run(data_dir, lambda matchday: pausing.pause_money(matchday.resources, None, reason))
+    note("Money is paused. `matchday resume-money` resumes it.")
+
+
+@app.command()
+def resume_money(data_dir: DataDirOption = None) -> None:
+    """Run the audit, and end the pause if it passes."""
+    from matchday.app import pausing
+
+    checks = run(data_dir, lambda matchday: pausing.resume_money(matchday.resources, None))
+    note(f"All {checks} checks passed, and money is moving.")
+
+
+@app.command()
+def erase(
+    user: staff.UserArgument,
+    reason: staff.ReasonOption,
+    despite_exclusion: Annotated[
+        bool, typer.Option("--despite-exclusion", help="Even in a self-exclusion or time-out.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    data_dir: DataDirOption = None,
+) -> None:
+    """Erase what says who a user is, for good. The ledger keeps their id."""
+    from matchday.app.erasure import erase_user
+
+    async def work(matchday: "Matchday") -> int:
+        user_id = await staff.user_id_of(matchday, user)
+        await erase_user(
+            matchday.resources, None, user_id, reason, despite_exclusion=despite_exclusion
+        )
+        return user_id
+
+    if not yes:
+        typer.confirm(f"Erase {user} for good?", abort=True, err=True)
+    user_id = run(data_dir, work)
+    note(f"User {user_id} is erased. Older backups and a CDN may still hold their name.")
+
+
+@app.command()
+def doctor(style: FormatOption = Format.table, data_dir: DataDirOption = None) -> None:
+    """Check the servers, their versions and clocks, the schema and the store. Exits 1 on a fault."""
+    import asyncio
+
+    from matchday.app.doctor import Diagnosis, examine
+
+    try:
+        with servers(data_dir) as settings:
+            found = asyncio.run(examine(settings))
+    except MatchdayError as error:
+        found = [Diagnosis("matchday", "start", "FAULT", error.detail)]
+    print_rows(Diagnosis._fields, found, style)
+    if faults := sum(each.result == "FAULT" for each in found):
+        note(f"{faults} of {len(found)} checks found a fault.")
+        raise typer.Exit(1)
+    note("No faults.")
