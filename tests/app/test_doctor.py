@@ -25,7 +25,7 @@ async def test_the_doctor_names_each_fault_and_what_to_do(world, settings, tmp_p
     assert found.keys() == {("store", "files"), ("valkey", "server")}
     assert "MATCHDAY_VALKEY_URL" in found["valkey", "server"]
     (tmp_path / "a file").touch()
-    assert list(await troubles(settings, data_dir=tmp_path / "a file")) == [("store", "writing")]
+    assert list(await troubles(settings, data_dir=tmp_path / "a file")) == [("store", "access")]
     gone = locations.with_database(settings.database_url, "gone")
     assert "restore it" in (await troubles(settings, season_url=gone))["season", "server"]
     assert "matchday init" in (await troubles(settings, database_url=gone))["core", "server"]

@@ -124,13 +124,14 @@ async def _examine_valkey(resources: Resources) -> Diagnosis:
 
 def _examine_store(store: Store) -> Diagnosis:
     try:
+        store.names()
         with suppress(_OnlyProbing), store.create("probe") as file:
             file.write(b"probe")
             raise _OnlyProbing
-    except OSError as error:
+    except (OSError, MatchdayError) as error:
         advice = "Check MATCHDAY_STORE_URL and its permissions."
-        return _judged("store", "writing", f"It cannot be written: {error}.", advice)
-    return _judged("store", "writing", "It can be written.", None)
+        return _judged("store", "access", f"{str(error).rstrip('.')}.", advice)
+    return _judged("store", "access", "It can be used.", None)
 
 
 async def _examine_files(resources: Resources) -> Diagnosis:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from matchday.app import keeping
 from matchday.app.forecast import record_rush
 from matchday.app.matchday import Matchday
 from matchday.contests.cancelling import ContestCancelled, refund_cancelled
@@ -45,6 +46,7 @@ def duties(matchday: Matchday) -> list[Duties]:
     core.crons["reconcile spots"] = (EVERY_TEN_SECONDS, matchday.reconciler.sweep)
     for part in (matchday.money, matchday.feeds, matchday.live, matchday.season, matchday.events):
         part.add_duties(by_database)
+    keeping.add_duties(resources, by_database)
     return list(by_database.values())
 
 

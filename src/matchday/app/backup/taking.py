@@ -20,7 +20,7 @@ from matchday.infra import locations, schema
 from matchday.infra.locations import Location
 from matchday.infra.servers.programs import postgres_folder
 from matchday.infra.settings import Settings
-from matchday.infra.store import Store
+from matchday.infra.store import Store, open_store
 
 DATABASES_AT_ONCE = 4
 
@@ -44,7 +44,7 @@ async def take_backup(settings: Settings, folder: Path) -> Manifest:
 
 
 def store_of(settings: Settings) -> Store:
-    return Store(settings.store_url or str(settings.data_dir.resolve() / "store"))
+    return open_store(settings.store_url or str(settings.data_dir.resolve() / "store"))
 
 
 def _start_draft(folder: Path) -> Path:
