@@ -112,6 +112,8 @@ class Database:
             connection = await self._acquire()
             yield connection
         except PASSING_FAILURES as error:
+            if getattr(error, "constraint_name", None) == "money_paused":
+                raise Unavailable("money_paused", str(error)) from error
             raise self._unavailable() from error
         except asyncpg.CharacterNotInRepertoireError as error:
             raise Invalid("bad_text", "Text cannot hold a NUL character.") from error

@@ -37,6 +37,10 @@ class Store(ABC):
         """Raises `FileNotFoundError` only when the store itself says that there is no such file."""
 
     @abstractmethod
+    def names(self) -> list[str]:
+        """Of every whole file, in order."""
+
+    @abstractmethod
     def create(self, name: str) -> AbstractContextManager[BinaryIO]:
         """The file appears on leaving, unless that is by an exception."""
 
@@ -67,6 +71,10 @@ class Folder(Store):
     def read(self, name: str) -> pa.Buffer:
         """Files are mapped, so every process on a machine shares one copy."""
         return _mapped(self.address(name))
+
+    def names(self) -> list[str]:
+        names = _listed(pyarrow.fs.LocalFileSystem(), f"{self._root}/")
+        return [name for name in names if not name.endswith(".draft")]
 
     @contextmanager
     def create(self, name: str) -> Iterator[BinaryIO]:
@@ -125,6 +133,10 @@ class Bucket(Store):
                 copy.flush()
                 return _mapped(copy.name)
 
+    def names(self) -> list[str]:
+        with self._reaching("") as (files, root):
+            return _listed(files, root)
+
     def write(self, name: str, content: pa.Buffer) -> None:
         with (
             self._reaching(name) as (files, path),
@@ -165,6 +177,11 @@ def _connect(**options: object) -> pyarrow.fs.FileSystem:
 
 def _bad_url(fault: str) -> Invalid:
     return Invalid("bad_setting", f"MATCHDAY_STORE_URL {fault}.")
+
+
+def _listed(files: pyarrow.fs.FileSystem, root: str) -> list[str]:
+    found = files.get_file_info(pyarrow.fs.FileSelector(root, allow_not_found=True, recursive=True))
+    return sorted(each.path.removeprefix(root) for each in found if each.is_file)
 
 
 def _mapped(path: str) -> pa.Buffer:

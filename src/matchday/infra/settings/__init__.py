@@ -16,6 +16,7 @@ from matchday.infra.settings.lists import Listed
 from matchday.infra.settings.live import LiveSettings
 from matchday.infra.settings.money import MoneySettings
 from matchday.infra.settings.operations import OperationsSettings
+from matchday.infra.settings.retention import RetentionSettings
 from matchday.infra.settings.season import SeasonSettings
 
 MAX_SHARDS = 64  # An entry's id keeps six bits for its shard.
@@ -26,6 +27,7 @@ class Settings(
     ClusterSettings,
     OperationsSettings,
     MoneySettings,
+    RetentionSettings,
     FeedSettings,
     LiveSettings,
     SeasonSettings,
