@@ -1,4 +1,4 @@
-"""An operator's first month, from a wheel. It imports nothing of Matchday's: only commands and HTTP."""
+"""An operator's first month, from a wheel. Only commands and HTTP are used."""
 
 import csv
 import io
@@ -55,7 +55,9 @@ class Operator:
         self.shell(uv, "build", "--wheel", "--python", sys.executable, "-o", "dist", CHECKOUT)
         self.shell(uv, "venv", "--python", sys.executable, "venv")
         (wheel,) = self.folder.glob("dist/*.whl")
-        self.shell(uv, "pip", "install", "--python", "venv", "-c", CHECKOUT / "constraints.txt", wheel)
+        self.shell(
+            uv, "pip", "install", "--python", "venv", "-c", CHECKOUT / "constraints.txt", wheel
+        )
 
     def __call__(self, *arguments, status=0):
         return self.shell("venv/bin/matchday", *arguments, status=status)
@@ -113,7 +115,12 @@ def ball(delivery, batter, runs, revision=0):
 
 def picks(name):
     backups = ["otters-12"] if name == "east" else []
-    return {"players": ELEVEN, "captain": CAPTAINS[name], "vice_captain": "owls-8", "backups": backups}
+    return {
+        "players": ELEVEN,
+        "captain": CAPTAINS[name],
+        "vice_captain": "owls-8",
+        "backups": backups,
+    }
 
 
 @pytest.fixture
@@ -185,9 +192,15 @@ def test_from_installing_to_restoring(matchday):
             call("PUT", f"/admin{match}/team-sheet", admin, sheet)
 
         # The first ball closes the match.
-        feed = call("POST", "/admin/providers", admin, {"name": "wire", "uses_our_ids": True})["key"]
+        feed = call("POST", "/admin/providers", admin, {"name": "wire", "uses_our_ids": True})[
+            "key"
+        ]
         call("PUT", f"/admin{match}/providers", admin, {"providers": ["wire"]})
-        result = {"position": "result", "revision": 0, "event": {"type": "result", "winner": "Otters"}}
+        result = {
+            "position": "result",
+            "revision": 0,
+            "event": {"type": "result", "winner": "Otters"},
+        }
         events = [ball(1, "otters-2", 6), ball(2, "otters-3", 1), result]
         version = call("POST", f"/feed{match}/events", feed, {"events": events})["version"]
         late = call("PUT", f"{match}/teams/1", tokens["north"], picks("south"), status=409)
@@ -222,7 +235,9 @@ def test_from_installing_to_restoring(matchday):
         assert complaint["play"]["placing"]["rank"] == 3
         (captain,) = [p for p in complaint["play"]["players"] if p["player_id"] == "otters-2"]
         assert list(captain["breakdown"]) == ["in_team"]
-        assert [(line["reason"], line["amount"]) for line in complaint["ledger"]] == [("fee", 5_000)]
+        assert [(line["reason"], line["amount"]) for line in complaint["ledger"]] == [
+            ("fee", 5_000)
+        ]
         assert explained("east")["play"]["replaced"] == ["otters-5"]
         bundle = call("GET", f"{match}/bundle", tokens["north"]).content
         (matchday.folder / "bundle.zip").write_bytes(bundle)

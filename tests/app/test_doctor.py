@@ -33,7 +33,9 @@ async def test_the_doctor_names_each_fault_and_what_to_do(world, settings, tmp_p
     await pause_money(world.resources, None, "A drill.")
     await world.match()
     await world.resources.core.fetch("UPDATE pgqueuer SET execute_after = now() - '1h'::interval")
-    await world.resources.shards[1].fetch("DELETE FROM _pogo_migration WHERE migration_id ~ 'teams$'")
+    await world.resources.shards[1].fetch(
+        "DELETE FROM _pogo_migration WHERE migration_id ~ 'teams$'"
+    )
     monkeypatch.setattr(doctor, "time", SimpleNamespace(time=lambda: time.time() - 5))
     monkeypatch.setattr(doctor, "DURABILITY", ("fsync", "log_duration"))  # One that is off.
     found = await troubles(settings)

@@ -20,7 +20,6 @@ from tests.season.scene import Scene
 from tests.wallet.scene import WITH_CASH, Bank, body, code
 from tests.world import refused
 
-
 CREDENTIALS = {"name": "Zyxa", "password": "a long one"}
 
 
@@ -50,7 +49,9 @@ async def test_a_user_is_erased_and_the_ledger_stays_whole(world, http):
     await world.matchday.teams.save(user, match.id, 1, world.picks(match)[0])
     template = await world.template(match, currency="INR")
     await world.join(user, template)
-    await create_private(resources, user, "k", match.id, PrivateContest(name="Zyxa's", fee=0, spots=2))
+    await create_private(
+        resources, user, "k", match.id, PrivateContest(name="Zyxa's", fee=0, spots=2)
+    )
     season = await Scene(world).open()
     await season.act(user, msgspec.structs.replace(await season.entry(), name="Zyxa XI"))
     await season.play.leagues.create(user, "l", season.id, NewLeague("Zyxa and friends"))
@@ -91,7 +92,8 @@ async def test_a_user_is_erased_and_the_ledger_stays_whole(world, http):
     assert body(await http.post("/users", json=CREDENTIALS), 201)["user_id"] != user
     with pytest.raises(asyncpg.RestrictViolationError):
         await resources.core.fetch(
-            "UPDATE templates SET offer = jsonb_set(offer::jsonb, '{terms,fee}', '1') WHERE key IS NULL"
+            "UPDATE templates SET offer = jsonb_set(offer::jsonb, '{terms,fee}', '1') "
+            "WHERE key IS NULL"
         )
     await bank.check_books()
 

@@ -21,7 +21,9 @@ async def test_nothing_moves_during_a_pause_and_every_request_can_be_sent_again(
 
     def join():
         wish = {"entries": [{"template_id": paid.id, "team": 1}]}
-        return http.post(f"/matches/{match.id}/entries", json=wish, headers=world.headers(user, "k"))
+        return http.post(
+            f"/matches/{match.id}/entries", json=wish, headers=world.headers(user, "k")
+        )
 
     await pause_money(resources, None, "An incident.")
     ledger = await world.rows("SELECT * FROM ledger")
@@ -65,6 +67,8 @@ async def test_the_audit_finds_what_only_one_database_remembers(world):
         """,
         user,
     )
-    await world.resources.shards[0].fetch("INSERT INTO wallets (user_id, currency) VALUES (8, 'coins')")
+    await world.resources.shards[0].fetch(
+        "INSERT INTO wallets (user_id, currency) VALUES (8, 'coins')"
+    )
     examples = [each.example for each in await world.breaches()]
-    assert examples == ["shard_0: user 8", "shard_1: payment 1"]
+    assert examples == ["shard_0: user 8", "lost"]

@@ -58,7 +58,9 @@ async def test_old_records_expire_and_the_rest_stay(world, monkeypatch):
 
     await after(6)
     assert await plans() == {discarded, paid}
-    logged = await core.fetchval("SELECT max(id) FROM pgqueuer_log WHERE created < now() - '1d'::interval")
+    logged = await core.fetchval(
+        "SELECT max(id) FROM pgqueuer_log WHERE created < now() - '1d'::interval"
+    )
 
     await after(2)
     assert await plans() == {paid}

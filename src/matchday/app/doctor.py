@@ -85,7 +85,9 @@ async def _ask_server(name: str, connection: Connection) -> AsyncIterator[Diagno
     query = "SELECT name FROM pg_settings WHERE name = ANY ($1) AND setting = 'off'"
     off = " and ".join(row[0] for row in await connection.fetch(query, DURABILITY))
     advice = f"Turn {off} on: a power cut could lose money." if off else None
-    yield _judged(name, "fsync", "Commits are not safe." if off else "Commits reach the disk.", advice)
+    yield _judged(
+        name, "fsync", "Commits are not safe." if off else "Commits reach the disk.", advice
+    )
 
     readings = []
     for _ in range(CLOCK_READINGS):
@@ -100,7 +102,9 @@ async def _ask_server(name: str, connection: Connection) -> AsyncIterator[Diagno
 
 async def _ask_about_work(name: str, connection: Connection) -> AsyncIterator[Diagnosis]:
     if pause := await pause_of(connection):
-        detail = f"Paused since {pause.since:%F %R} UTC: {pause.reason} Run `matchday resume-money`."
+        detail = (
+            f"Paused since {pause.since:%F %R} UTC: {pause.reason} Run `matchday resume-money`."
+        )
         yield Diagnosis(name, "money", "warning", detail)
     waited = await connection.fetchval(
         "SELECT now() - min(execute_after) FROM pgqueuer WHERE status = 'queued'"

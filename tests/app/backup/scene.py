@@ -17,6 +17,7 @@ from matchday.matches.deadlines import close_match
 from tests.fixtures import SUFFIXES
 from tests.world import World
 
+DUE = "SELECT id, entrypoint, payload FROM pgqueuer WHERE execute_after <= now() ORDER BY id"
 WALLETS = "SELECT user_id, currency, bonus, deposit, winnings FROM wallets ORDER BY 1, 2"
 
 
@@ -26,7 +27,9 @@ async def elsewhere(settings):
     name = f"restored_{secrets.token_hex(8)}"
     url = locations.with_database(settings.database_url, name)
     try:
-        yield settings.model_copy(update={"database_url": url, "data_dir": settings.data_dir / name})
+        yield settings.model_copy(
+            update={"database_url": url, "data_dir": settings.data_dir / name}
+        )
     finally:
         admin = await asyncpg.connect(locations.with_database(url, "postgres"))
         for suffix in SUFFIXES:
@@ -50,9 +53,7 @@ async def work(world, until_stage=None):
         is_idle = True
         for own in duties(world.matchday):
             kinds = {kind.__name__: kind for kind in own.handlers}
-            for job_id, name, payload in await own.database.fetch(
-                "SELECT id, entrypoint, payload FROM pgqueuer WHERE execute_after <= now() ORDER BY 1"
-            ):
+            for job_id, name, payload in await own.database.fetch(DUE):
                 job = msgspec.json.decode(payload, type=kinds[name])
                 if isinstance(job, RunChunk) and job.stage == until_stage:
                     return job

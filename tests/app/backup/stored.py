@@ -56,12 +56,14 @@ async def play(settings, folder):
             "unpaid_match": unpaid.id,
             "wallets_once_paid": await world.rows(WALLETS),
             "season": season.id,
-            "table": [[rank, manager, str(points)] for rank, manager, points in await season.table()],
+            "table": [
+                [rank, manager, str(points)] for rank, manager, points in await season.table()
+            ],
         }
 
 
 def anonymous(member):
-    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
 def main():

@@ -145,7 +145,10 @@ async def test_a_restore_overwrites_nothing_and_can_be_cut_short(world, settings
         await restore_backup(settings, folder, made)
     async with elsewhere(settings) as new:
         live_shards = [each.url for each in locations.shards(settings, 2)]
-        for changes, code in [({"shard_urls": live_shards}, "not_empty"), ({"shards": 3}, "shard_count")]:
+        for changes, code in [
+            ({"shard_urls": live_shards}, "not_empty"),
+            ({"shards": 3}, "shard_count"),
+        ]:
             with refused(code):
                 await restore_backup(new.model_copy(update=changes), folder, made)
         used = new.model_copy(update={"data_dir": tmp_path / "used"})
@@ -180,7 +183,10 @@ async def test_a_restore_overwrites_nothing_and_can_be_cut_short(world, settings
 @pytest.mark.parametrize(
     ("url", "shown"),
     [
-        ("postgresql://me:p%40ss@db:5433/x?sslmode=require", "postgresql://me@db:5433/x?sslmode=require"),
+        (
+            "postgresql://me:p%40ss@db:5433/x?sslmode=require",
+            "postgresql://me@db:5433/x?sslmode=require",
+        ),
         ("postgresql://me@/x?password=p%40ss&host=/run", "postgresql://me@/x?host=/run"),
     ],
 )

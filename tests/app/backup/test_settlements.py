@@ -91,10 +91,10 @@ async def test_rewards_that_one_shard_has_paid_are_finished(world, settings, tmp
     await work(world, "pay gameweek rewards")
     top_up = rewards.top_up
 
-    async def on_one_shard(shard, *arguments, **about):
+    async def on_one_shard(settings, shard, *arguments, **about):
         if shard.name != "shard_0":
             raise ConnectionError
-        return await top_up(shard, *arguments, **about)
+        return await top_up(settings, shard, *arguments, **about)
 
     with monkeypatch.context() as patch:
         patch.setattr(rewards, "top_up", on_one_shard)

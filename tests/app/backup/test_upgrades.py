@@ -17,7 +17,8 @@ SHAPE = """
     FROM information_schema.columns WHERE table_schema = 'public' AND table_name !~ '^run_results'
     UNION ALL SELECT indexdef FROM pg_indexes
     WHERE schemaname = 'public' AND tablename !~ '^run_results'
-    UNION ALL SELECT format('%s %s', tgrelid::regclass, tgname) FROM pg_trigger WHERE NOT tgisinternal
+    UNION ALL SELECT format('%s %s', tgrelid::regclass, tgname) FROM pg_trigger
+    WHERE NOT tgisinternal
     UNION ALL SELECT format('%s %s', proname, md5(prosrc)) FROM pg_proc
     WHERE pronamespace = 'public'::regnamespace
 """

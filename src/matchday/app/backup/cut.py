@@ -71,7 +71,9 @@ async def cut(
         give_up_at = time.monotonic() + PATIENCE_SECONDS
         while (snapshots := await _attempt(readers, holders)) is None:
             if time.monotonic() > give_up_at:
-                raise Unavailable("backup_busy", "A long transaction holds the job queue. Try again.")
+                raise Unavailable(
+                    "backup_busy", "A long transaction holds the job queue. Try again."
+                )
             await asyncio.sleep(RETRY_SECONDS)
         yield snapshots
 

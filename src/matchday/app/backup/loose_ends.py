@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from matchday.audit.checks.databases import undecided
 from matchday.infra.resources import Resources
 from matchday.matches import deadlines
 from matchday.matches.deadlines import DeadlineDue
@@ -27,15 +28,6 @@ _KINDS = (
         WHERE state IN ('running', 'waiting', 'failed') ORDER BY id
         """,
         "A worker finishes them, and pays only what is still owed.",
-    ),
-    (
-        "deposits in progress",
-        ("core",),
-        """
-        SELECT convert_from(payload, 'UTF8')::json ->> 'reference' FROM pgqueuer
-        WHERE entrypoint = 'PaymentReported' ORDER BY id
-        """,
-        "A worker credits each once. Charge back any that the gateway has refunded since.",
     ),
     (
         "withdrawals in review",
@@ -76,9 +68,15 @@ async def close_gates(resources: Resources) -> None:
 
 
 async def loose_ends(resources: Resources) -> list[LooseEnd]:
-    found = []
+    listed = []
     for what, places, query, advice in _KINDS:
         databases = [each for each in resources.databases if each.name.startswith(places)]
-        if lines := [line for each in databases for (line,) in await each.fetch(query)]:
-            found.append(LooseEnd(what, len(lines), ", ".join(lines[:EXAMPLES]), advice))
-    return found
+        lines = [line for each in databases for (line,) in await each.fetch(query)]
+        listed.append((what, lines, advice))
+    advice = "A worker credits each once. Charge back any that the gateway has refunded since."
+    listed.append(("deposits in progress", await undecided(resources, has_job=True), advice))
+    return [
+        LooseEnd(what, len(lines), ", ".join(lines[:EXAMPLES]), advice)
+        for what, lines, advice in listed
+        if lines
+    ]

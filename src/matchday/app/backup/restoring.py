@@ -94,7 +94,9 @@ async def _inspect(location: Location, backup: Manifest) -> _Target:
 async def _look_into(location: Location, backup: Manifest) -> _Target:
     async with schema.connect(location, create=False) as connection:
         major = connection.get_server_version().major
-        tables = await connection.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        tables = await connection.fetch(
+            "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+        )
         if not tables:
             return _Target(major, None)
         if ("money_pause",) in map(tuple, tables) and (

@@ -55,7 +55,9 @@ def _start_draft(folder: Path) -> Path:
 
 
 def _dump_all(taken: dict[Location, Snapshot], draft: Path) -> None:
-    programs = {major: postgres_folder(major) for major in {s.dump.postgres for s in taken.values()}}
+    programs = {
+        major: postgres_folder(major) for major in {s.dump.postgres for s in taken.values()}
+    }
 
     def dump(location: Location) -> None:
         snapshot, file = taken[location], draft / manifest.dump_name(location.name)

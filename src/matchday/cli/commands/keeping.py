@@ -114,7 +114,7 @@ def erase(
 
 @app.command()
 def doctor(style: FormatOption = Format.table, data_dir: DataDirOption = None) -> None:
-    """Check the servers, their versions and clocks, the schema and the store. Exits 1 on a fault."""
+    """Check servers, versions, clocks, migrations and the store. Exits with 1 on a fault."""
     import asyncio
 
     from matchday.app.doctor import Diagnosis, examine
