@@ -208,9 +208,13 @@ def test_from_installing_to_restoring(matchday):
         field_hash = wait_for(lambda: call("GET", match)["field"])["hash"]
 
         def settlement(state, points_version):
-            with suppress(AssertionError):  # Not found, until a worker has begun.
+            try:
                 plan = call("GET", f"/admin{match}/settlement", admin)
-                return (plan["state"], plan["points_version"]) == (state, points_version) and plan
+            except AssertionError as refusal:
+                assert "not_settling" in str(refusal)  # Until a worker has begun.
+                return None
+            assert not plan["error"]
+            return (plan["state"], plan["points_version"]) == (state, points_version) and plan
 
         call("POST", f"/admin{match}/sign-off", admin, {"version": version})
         stale = wait_for(lambda: settlement("waiting", version))["plan_id"]

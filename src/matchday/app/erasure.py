@@ -152,6 +152,7 @@ async def _clear_core(core: Connection, user_id: int) -> None:
         user_id,
         CONTEST_NAME,
     )
+    await core.execute("DELETE FROM password_resets WHERE user_id = $1", user_id)
     await write(core, tokens.revoking(user_id, 0, tokens.END_OF_TIME))
     await _forget_answers(core, user_id)
 

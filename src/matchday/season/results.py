@@ -167,9 +167,12 @@ async def drop_unused(database: Database) -> None:
         """
     )
     for (run_id,) in unused:
-        async with database.transaction() as connection:
-            await connection.execute(f"DROP TABLE IF EXISTS {_table(run_id)}")
-            await connection.execute("DELETE FROM results WHERE run_id = $1", run_id)
+        try:
+            async with database.transaction("SET LOCAL lock_timeout = '500ms'") as connection:
+                await connection.execute(f"DROP TABLE IF EXISTS {_table(run_id)}")
+                await connection.execute("DELETE FROM results WHERE run_id = $1", run_id)
+        except Unavailable:
+            return  # A backup keeps every table while it runs. A later call drops them.
 
 
 async def _load(reader: Reader, condition: str, *arguments: object) -> dict[int, Result]:

@@ -9,6 +9,7 @@ from matchday.app.backup import cut
 from matchday.app.backup.loose_ends import loose_ends
 from matchday.app.backup.taking import take_backup
 from matchday.app.pausing import pause_of, resume_money
+from matchday.infra import locations, schema
 from matchday.season import rewards
 from matchday.settlement.paying import pay_batch
 from matchday.settlement.plans import load_plan
@@ -105,6 +106,15 @@ async def test_rewards_that_one_shard_has_paid_are_finished(world, settings, tmp
     await take_backup(settings, tmp_path / "backup")
     await work(world)
     assert sum(await season.winnings()) == in_all
+
+    # A run that is replaced during a backup keeps its table until that is over.
+    tables = "SELECT count(*) FROM pg_tables WHERE tablename ~ '^run_results'"
+    async with cut.cut(locations.every(settings, 2), await schema.read_installation(settings)):
+        await season.play.gameweeks.rescore(None, season.id)
+        await work(world)
+        assert await season.database.fetchval(tables) == 2
+    await season.play.gameweeks.consider(season.id)
+    assert await season.database.fetchval(tables) == 1
 
     async with restored(settings, tmp_path / "backup") as copy:
         with refused("money_paused"):

@@ -90,7 +90,7 @@ async def _vet(location: Location, installation: schema.Installation, reader: Co
 async def _attempt(
     readers: dict[Location, Connection], holders: list[Connection]
 ) -> dict[Location, Snapshot] | None:
-    snapshots = {}
+    snapshots: dict[Location, Snapshot] = {}
     try:
         for holder in holders:
             await holder.execute(HOLD_JOBS)

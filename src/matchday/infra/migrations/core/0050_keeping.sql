@@ -7,6 +7,7 @@ CREATE PROCEDURE after_restore_of_kind() LANGUAGE plpgsql AS $$
 BEGIN
     -- The old key signed tokens that were revoked since, and tokens of users who are now unknown.
     UPDATE signing_key SET secret = uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid());
+    DELETE FROM password_resets;  -- A link may have been used since.
 END $$;
 
 -- A private contest's name is its creator's text, and can be erased. Its terms never change.
