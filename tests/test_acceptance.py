@@ -13,6 +13,7 @@ from calendar import monthrange
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from uuid import uuid4
 
 import httpx
 import pytest
@@ -79,8 +80,11 @@ class Operator:
             httpx.Client(base_url=f"http://127.0.0.1:{port}/v1", timeout=60) as client,
         ):
 
-            def call(method, path, token=None, body=None, *, key="first", status=None):
-                headers = {"Authorization": f"Bearer {token}", "Idempotency-Key": key}
+            def call(method, path, token=None, body=None, *, key=None, status=None):
+                headers = {
+                    "Authorization": f"Bearer {token}",
+                    "Idempotency-Key": key or str(uuid4()),
+                }
                 answer = client.request(
                     method, path, json=body, headers=headers if token else {}, follow_redirects=True
                 )
