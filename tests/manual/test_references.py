@@ -104,6 +104,7 @@ def test_the_api_s_page_has_every_role_and_only_real_codes():
 def published_topics():
     """A pattern for each topic that the source publishes."""
     for text in SOURCES.values():
+        yield from map(re.escape, re.findall(r'\bannouncing\("([\w.]+)"', text))  # The wallets'.
         if "outbox.publishing(" not in text:
             continue
         for node in ast.walk(ast.parse(text)):
@@ -117,7 +118,7 @@ def published_topics():
                             for part in parts
                         )
                     case _:  # It is chosen elsewhere in the module.
-                        lines = [line for line in text.splitlines() if "trail." not in line]
+                        lines = [s for s in text.splitlines() if not re.search("trail|action", s)]
                         yield from map(re.escape, re.findall(r'"(\w+\.\w+)"', "".join(lines)))
 
 

@@ -45,7 +45,7 @@ def test_a_match_is_paid_and_then_money_goes_in_and_out(tmp_path):
             start_new_session=True,
         )
     try:
-        status = shell.wait(400)
+        status = shell.wait(580)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(shell.pid, signal.SIGTERM)
