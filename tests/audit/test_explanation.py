@@ -58,8 +58,14 @@ async def test_a_backup_comes_in_and_a_tie_is_explained_to_the_unit(world, http,
         (Decimal(play["score"]) * 10_000,)
     ]
     assert play["placing"] == {
-        "entries": 3, "pool": 251, "rank": 1, "last_place": 3,
-        "tied": 3, "shared": 251, "joined_earlier": 1, "prize": 84,
+        "entries": 3,
+        "pool": 251,
+        "rank": 1,
+        "last_place": 3,
+        "tied": 3,
+        "shared": 251,
+        "joined_earlier": 1,
+        "prize": 84,
     }
     lines = [(line["reason"], line["amount"]) for line in explained["ledger"]]
     assert lines == [("fee", 100), ("prize", 84)]

@@ -1,5 +1,6 @@
 """A private league's tables, worked out from the published runs when a member reads them."""
 
+import asyncio
 from decimal import Decimal
 
 import msgspec
@@ -86,7 +87,7 @@ class LeagueTables:
                         transfers += sign * rows["transfers"].astype(np.int32)
             else:
                 result = None
-            ranks = rank_totals(totals, transfers * (gameweek is None))
+            ranks = await asyncio.to_thread(rank_totals, totals, transfers * (gameweek is None))
             page = listing_order(ranks)[start : start + limit]
             standings = np.column_stack([totals, ranks, transfers])[page].tolist()
             places = await self._standings.places(catalog.id, members[page].tolist(), standings)
@@ -107,7 +108,8 @@ class LeagueTables:
             net = np.zeros((len(rounds), len(members)), np.int32)
             for number, each in enumerate(rounds):
                 net[number] = (await self._pick(each.run_id, "scores", members))["net"]
-            table = head_to_head(rules, net, np.array([each.average for each in rounds], np.int32))
+            averages = np.array([each.average for each in rounds], np.int32)
+            table = await asyncio.to_thread(head_to_head, rules, net, averages)
             places = [
                 Record(
                     rank=int(table.ranks[seat]),

@@ -3,6 +3,7 @@
 Every answer comes from one published run and the runs in its totals.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from decimal import Decimal
 from typing import TypeVar
@@ -202,7 +203,7 @@ class Standings:
 
         number, standing = await consistently(read)
         sheet, scored = await self._versions.get((season_id, gameweek, number))
-        worked = explain(sheet, pack(week)[0])
+        worked = await asyncio.to_thread(explain, sheet, pack(week)[0])  # It may have to compile.
         return Breakdown(
             manager=manager,
             gameweek=gameweek,
