@@ -70,8 +70,9 @@ async def play(servers: Servers, plan: Plan) -> Played:
         except TimeoutError:
             crowd.obstacles.append("The round did not finish in time.")
         recovery_seconds = time.monotonic() - calm_at
-        stored = await read_stored(rig.places)
-        obstacles = crowd.obstacles + await rig.audit()
+    # The processes have been stopped, so the databases are read as of one moment.
+    stored = await read_stored(rig.places)
+    obstacles = crowd.obstacles + await rig.audit()
     log = [
         f"{node.name}: {record}"
         for node in rig.nodes
