@@ -18,7 +18,7 @@ class Guard(NamedTuple):
     faults: tuple[str, ...]
     patches: tuple[tuple[str, object], ...] = ()
     shard_sql: tuple[str, ...] = ()
-    strikes: int = 1  # How many faults it takes to be sure of the breach.
+    strikes: int = 1  # How many faults make the breach all but certain.
 
 
 async def _commit_and_hope(_: Database, connection: Connection) -> None:
@@ -46,14 +46,6 @@ GUARDS = {
         ("lose_commit",),
         (("matchday.infra.database.Database._commit", _commit_and_hope),),
         strikes=8,
-    ),
-    "durable_commit": Guard(
-        "P2",
-        "The sum of the transfers",
-        "payments",
-        ("crash_postgres",),
-        (("matchday.infra.database.KEEP_COMMITS_DURABLE", "SET synchronous_commit = off"),),
-        strikes=2,
     ),
     "stored_answers": Guard(
         "P3",

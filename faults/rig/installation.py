@@ -33,7 +33,7 @@ MEMORY = Path("/dev/shm")
 SERVER_OF = {"core": 0, "shard_0": 0, "shard_1": 1, "season": 1}
 BLANK = "blank"
 TUNING = (
-    "ALTER SYSTEM SET wal_writer_delay = '10s'",  # A crash then loses all that nobody flushed.
+    "ALTER SYSTEM SET wal_writer_delay = '10s'",  # A crash then loses more of what is unflushed.
     "ALTER SYSTEM SET shared_buffers = '32MB'",  # A restart has less to set up.
 )
 

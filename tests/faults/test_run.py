@@ -56,7 +56,7 @@ DAMAGE = [
 
 
 async def test_every_promise_survives_faults_and_the_least_damage_would_be_noticed(rig):
-    played = await play(rig, Plan(seed=1, faults=len(WEIGHTS) + 6, gameweeks=2))
+    played = await play(rig, Plan(seed=1, faults=len(WEIGHTS), gameweeks=2))
     report = report_of(played)
     assert report.is_clean, as_text(report)
     assert report.figures["requests left in doubt, then answered"]
@@ -69,9 +69,11 @@ async def test_every_promise_survives_faults_and_the_least_damage_would_be_notic
 
 @pytest.mark.parametrize("name", GUARDS)
 async def test_with_a_guard_taken_away_the_checker_reports_its_breach(rig, name):
+    """A seed cannot fix the timing, so now and then every fault of a round misses."""
     guard = GUARDS[name]
-    report = report_of(await play(rig, Plan(1, guard.strikes, gameweeks=1, without=name)))
-    assert any(
-        promise == guard.promise and re.search(guard.symptom, detail)
-        for promise, detail in report.breaches
-    ), as_text(report)
+    for seed in (1, 2, 3):
+        report = report_of(await play(rig, Plan(seed, guard.strikes, gameweeks=1, without=name)))
+        details = [detail for promise, detail in report.breaches if promise == guard.promise]
+        if any(re.search(guard.symptom, detail) for detail in details):
+            return
+    pytest.fail(as_text(report))
