@@ -52,5 +52,5 @@ def test_a_match_is_paid_and_then_money_goes_in_and_out(tmp_path):
     printed = (tmp_path / "output").read_text()
     assert status == 0, printed
     assert "All 2 payouts in 1 contest" in printed
-    assert '"points":"40","prize":5000' in printed
+    assert '"user_name":"second","team":1,"prize":5000' in printed
     assert '"state":"paid"' in printed
