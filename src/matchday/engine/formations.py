@@ -31,8 +31,8 @@ class Formation(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
 
     def __post_init__(self) -> None:
         limits = self.roles.values()
-        if self.credits is not None:
-            to_scaled(self.credits, CREDIT_SCALE, "The credit limit")
+        if self.credits is not None and to_scaled(self.credits, CREDIT_SCALE, "credits") <= 0:
+            raise ValueError("credits must be above 0. Leave it out for no limit")
         if self.size < 1 or any(not 0 <= fewest <= most for fewest, most in limits):
             raise ValueError("size must be positive, and each role needs [fewest, most]")
         if not sum(fewest for fewest, _ in limits) <= self.size <= sum(most for _, most in limits):

@@ -5,7 +5,6 @@ import msgspec
 from matchday.engine.lineups import TeamRules
 from matchday.engine.scoring import Name, Scoring, check_names
 from matchday.engine.season.rules import SeasonRules
-from matchday.engine.units import CREDIT_SCALE, to_scaled
 
 
 class RuleSet(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,8 +20,5 @@ class RuleSet(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if self.team is not None:
             check_names("[team]", "role", self.team.roles, self.scoring.roles)
             check_names("[scoring]", "role", self.scoring.roles, self.team.roles)
-            budget = self.team.credits
-            if budget is not None and to_scaled(budget, CREDIT_SCALE, "team.credits") <= 0:
-                raise ValueError("team.credits must be above 0. Leave it out for no limit")
         if self.season is not None:
             check_names("[season]", "role", self.season.roles, self.scoring.roles)
