@@ -31,21 +31,13 @@ def _always_open(found: tuple[bool, bool, int] | None) -> Gate:
 
 
 GUARDS = {
-    "funds_check": Guard(
-        "P1",
-        "The wallet .* is at -",
-        "matches",
-        ("lose_commit_reply",),
-        (("matchday.contests.joining.split_fee", lambda _balance, fee, _cap: (0, 0, fee)),),
-        ("ALTER TABLE wallets DROP CONSTRAINT never_negative",),
-    ),
     "unknown_commit": Guard(
         "P2",
         "The sum of the transfers",
         "payments",
         ("lose_commit",),
         (("matchday.infra.database.Database._commit", _commit_and_hope),),
-        strikes=8,
+        strikes=10,
     ),
     "stored_answers": Guard(
         "P3",

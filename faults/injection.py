@@ -30,8 +30,6 @@ WEIGHTS = {
     "fire_crons_twice": 6,
 }
 GAP_SECONDS = 0.5  # On average. Most faults last longer, so they overlap.
-# A busy machine would otherwise be down all the time, and faults would meet no work in flight.
-REQUESTS_PER_FAULT = 12
 LONGEST_GAP_SECONDS = 1.5
 LONGEST_PAUSE_SECONDS = 4  # Longer than a client, a lock's holder or a job is waited for.
 AIM_SECONDS = 8  # How long a fault waits for the COMMIT or the write that it is meant for.
@@ -47,7 +45,7 @@ class Injector:
         self._chance = chance
         self._busy: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def run(self, count: int, kinds: Sequence[str]) -> None:
+    async def run(self, count: int, kinds: Sequence[str], requests_per_fault: int) -> None:
         """Return once at least this many have struck, and all have been mended."""
         async with asyncio.TaskGroup() as faults:
             # Every kind comes once at the start, so that a short run has them all.
@@ -55,10 +53,10 @@ class Injector:
             while self.struck.total() < count:
                 coming = coming or self._chance.choices(kinds, [WEIGHTS[kind] for kind in kinds])
                 faults.create_task(self._inject(coming.pop(), Random(self._chance.random())))
-                await self._let_clients_work()
+                await self._let_clients_work(requests_per_fault)
 
-    async def _let_clients_work(self) -> None:
-        enough = len(self._history) + REQUESTS_PER_FAULT
+    async def _let_clients_work(self, requests: int) -> None:
+        enough = len(self._history) + requests
         with suppress(TimeoutError):
             async with asyncio.timeout(LONGEST_GAP_SECONDS):
                 await asyncio.sleep(self._chance.uniform(0, 2 * GAP_SECONDS))

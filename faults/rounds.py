@@ -1,7 +1,6 @@
 """One round: play under faults, let everything finish, and check what is left."""
 
 import asyncio
-import re
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -18,7 +17,8 @@ from faults.history import History
 from faults.injection import WEIGHTS, Injector
 from faults.rig.installation import Servers, installed
 
-LOG_RECORD = re.compile(r"^(?=\d{4}-\d\d-\d\d )", re.MULTILINE)
+# A busy machine would otherwise be down all the time, and faults would meet no work in flight.
+REQUESTS_PER_FAULT = 12
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ async def play(servers: Servers, plan: Plan) -> Played:
             ):
                 await crowd.arrive()
                 playing = tasks.create_task(crowd.play(strands, enough, plan.gameweeks))
-                await injector.run(plan.faults, kinds)
+                await injector.run(plan.faults, kinds, 0 if guard else REQUESTS_PER_FAULT)
                 enough.set()
                 calm_at = time.monotonic()
                 clock.reschedule(asyncio.get_running_loop().time() + plan.patience_seconds)
@@ -73,12 +73,7 @@ async def play(servers: Servers, plan: Plan) -> Played:
     # The processes have been stopped, so the databases are read as of one moment.
     stored = await read_stored(rig.places)
     obstacles = crowd.obstacles + await rig.audit()
-    log = [
-        f"{node.name}: {record}"
-        for node in rig.nodes
-        for record in LOG_RECORD.split("".join(node.log))
-        if record
-    ]
+    log = [f"{node.name}: {line}" for node in rig.nodes for line in node.log]
     return Played(caller.history, stored, injector.struck, obstacles, log, recovery_seconds)
 
 

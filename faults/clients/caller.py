@@ -18,6 +18,7 @@ USER_TIMEOUT_SECONDS = 2
 STAFF_TIMEOUT_SECONDS = 60
 RETRY_SECONDS = 0.4
 LONGEST_RETRY_SECONDS = 2.5
+MAX_SERVER_ERRORS = 2  # A 500 fails the round, and waiting seldom mends it.
 DOUBLE_CLICKS = 0.15  # The share of keyed requests that are sent twice at once.
 
 
@@ -64,12 +65,14 @@ class Caller:
         """A step by staff, without which the story cannot go on."""
         call = await self.call(self.staff, action, route, request, keyed=keyed, **about)
         if not call.succeeded:
-            raise Refused(f"{call} was refused: {call.body}")
+            raise Refused(f"{call} was refused: {call.attempts[-1].body}")
         return call.body
 
     async def send(self, call: Call) -> None:
         for number in count(1):
             if (await self._attempt(call, number)).is_definite:
+                return
+            if sum(attempt.status == 500 for attempt in call.attempts) >= MAX_SERVER_ERRORS:
                 return
             longest = min(number * RETRY_SECONDS, LONGEST_RETRY_SECONDS)
             await asyncio.sleep(self._chance.uniform(0, longest))

@@ -209,5 +209,5 @@ class MatchDay:
             if not seen.succeeded or seen.body["state"] == "failed":
                 await caller.call(caller.staff, "retry", f"POST /admin{MATCH}/retry", match=match)
             if len(caller.history.accepted("retry", match=match)) > MAX_RETRIES:
-                raise Refused(f"Match {match} keeps failing to settle: {seen.body}")
+                raise Refused(f"Match {match} keeps failing to settle: {seen.attempts[-1].body}")
             await asyncio.sleep(POLL_SECONDS)
