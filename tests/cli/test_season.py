@@ -46,7 +46,7 @@ def test_bad_lines_are_named_and_the_rest_are_scored(tmp_path):
     [
         ([{}, {"chip": "manager"}], "line 2: Invalid enum value 'manager'"),
         ([{"season": "2024-25"}, {"season": "2025-26"}], "picks from 2 seasons"),
-        ([], "has no picks"),
+        ([], "is empty"),
     ],
 )
 def test_an_unreadable_picks_file_is_refused_with_its_cause(tmp_path, changes, cause):

@@ -25,9 +25,14 @@ async def test_joins_and_wallets_work_with_the_season_database_saturated_or_down
 
     scene = await Scene(world).open(1)
     nowhere = f"postgresql:///season?host={settings.data_dir}"
-    urls = {"season_url": nowhere, "season_reader_url": locations.season(settings).url}
-    async with open_matchday(settings.model_copy(update=urls)) as matchday, working(matchday):
+    down = settings.model_copy(update={"season_url": nowhere})
+    async with open_matchday(down) as matchday, working(matchday):
         await join_and_pay(World(matchday))
         with refused("database_unavailable"):
             await matchday.season.squads.squad(scene.users[0], scene.id)
+    # Display has a URL and a pool of its own.
+    apart = settings.model_copy(update={"season_reader_url": locations.season(settings).url})
+    async with open_matchday(apart) as matchday, AsyncExitStack() as held:
+        for _ in range(settings.pool_size - 1):
+            await held.enter_async_context(matchday.resources.season.transaction())
         assert (await list_seasons(matchday.season.reader))[0].managers == 1

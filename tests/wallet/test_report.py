@@ -8,6 +8,7 @@ from matchday.infra.statements import write
 from matchday.wallet import totals
 from matchday.wallet.ledger import Transfer, lock_wallets
 from matchday.wallet.periods import ALL_TIME, Period, days
+from matchday.wallet.rewards import top_up
 from matchday.wallet.statement import statement
 from tests.command import matchday as command
 from tests.wallet.scene import INR, body, code
@@ -46,9 +47,8 @@ async def test_the_report_accounts_for_every_unit(world, bank, http, worker):
     await cut(world)
     await world.matchday.teams.save(winner, later.id, 1, *world.picks(later))
     await world.join(winner, await world.template(later, currency="INR", fee=60, prizes=[100]))
-    async with world.resources.shard_of(winner).transaction() as connection:
-        reward = Transfer(winner, "reward", 1, "sponsor", "winnings", 7, "INR")
-        await write(connection, (await lock_wallets(connection, [winner])).posting([reward]))
+    shard = world.resources.shard_of(winner)
+    await top_up(world.resources.settings, shard, 1, 1, "INR", {winner: 7})
 
     before = await lines(world, Period(ALL_TIME.start, middle))
     after = await lines(world, Period(middle, ALL_TIME.end))
@@ -85,7 +85,9 @@ async def test_the_report_accounts_for_every_unit(world, bank, http, worker):
     second = body(await http.get(f"{path}&cursor={first['next_cursor']}", headers=own))
     reasons = [line["reason"] for line in first["lines"] + second["lines"]]
     assert reasons == ["reward", "fee", "hold", "tax"]
-    assert await world.breaches() == []
+    # The reward above belongs to no season, which is all that the audit should mind.
+    (breach,) = await world.breaches()
+    assert breach.example == f"prize 1 of user {winner} is not what the season decided"
 
     for fault in (
         "UPDATE wallets SET winnings = winnings + {} WHERE currency = 'INR'",
@@ -101,10 +103,10 @@ async def test_the_report_accounts_for_every_unit(world, bank, http, worker):
 async def test_a_cut_waits_for_a_transfer_that_has_not_committed(world, bank):
     (user,) = await world.users(1)
     async with world.resources.shard_of(user).transaction() as connection:
-        late = Transfer(user, "reward", 1, "house", "winnings", 7, "coins")
+        late = Transfer(user, "grant", 99, "house", "deposit", 7, "coins")
         await write(connection, (await lock_wallets(connection, [user])).posting([late]))
         await cut(world)
-    assert await world.rows("SELECT reason FROM ledger_totals") == [("grant",)]
+    assert await world.rows("SELECT amount FROM ledger_totals") == [(1_000,)]
     since = await lines(world, Period(datetime.now(UTC), ALL_TIME.end), "coins")
     assert since["opening"].liability == 1_007
     await bank.check_books()
