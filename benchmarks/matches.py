@@ -15,7 +15,7 @@ from matchday.matches.deadlines import close_match
 from matchday.matches.match import Match
 from matchday.simulation import crowd
 from matchday.simulation.cricket import Fixture
-from matchday.simulation.match_day import _finished as finished
+from matchday.simulation.match_day import finished
 from matchday.simulation.teams import draw_lineups
 
 FEE = 4_900

@@ -28,7 +28,7 @@ EDITS_PER_JOIN = 0.5  # Each is priced as a join.
 VIEWERS_PER_ENTRY = 1 / 200  # At once: ten entries a user, and one user in twenty watching.
 REFRESH_SECONDS = 30  # Each viewer holds a stream, and asks for a page and their teams every ball.
 
-# Assumed, about one worker. The `seal` and `payout` benchmarks measure them.
+# Assumed, about one worker: below the `seal` and `payout` benchmarks, which run far smaller.
 SEALED_PER_SECOND = 300_000
 SETTLED_PER_SECOND = 50_000
 

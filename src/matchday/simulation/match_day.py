@@ -114,7 +114,7 @@ async def play(
 
     audience.progress("Closing and sealing")
     await close_match(resources, None, match.id)
-    await _finished(matchday.sealing.pipeline, match.id)
+    await finished(matchday.sealing.pipeline, match.id)
     mega = ContestId(templates[0].id, 1)
     balls = [each for each in fixture.events if each not in sheets]
     began = asyncio.get_running_loop().time()
@@ -130,7 +130,7 @@ async def play(
 
     audience.progress("Settling")
     await sign_off(resources, None, match.id, version.number)
-    await _finished(matchday.settling.pipeline, match.id)
+    await finished(matchday.settling.pipeline, match.id)
     settled = await matchday.settling.progress(match.id)
     seal = await seal_of(resources.core, match.id)
     assert seal
@@ -215,7 +215,7 @@ def _counted(
     return counted
 
 
-async def _finished(pipeline: Pipeline, match_id: int) -> None:
+async def finished(pipeline: Pipeline, match_id: int) -> None:
     while not (run := await pipeline.latest(pipeline.database, match_id)) or run.state != "done":
         if run and run.state == "failed":
             raise Breach("run_failed", f"The {run.kind} stopped at {run.stage}: {run.error}")
