@@ -1,9 +1,14 @@
 """Provisional runs, corrections, unscored managers, and what the audit makes of them."""
 
+import asyncio
+
+from matchday.app.duties import working
 from matchday.engine.season.rules import Chip
+from matchday.infra import barrier
 from matchday.season import points
+from tests.races import Pause
 from tests.season.scene import PRIZES
-from tests.world import refused
+from tests.world import refused, until
 
 POOL = sum(tier.places * tier.prize for tier in PRIZES)
 
@@ -144,3 +149,19 @@ async def test_a_failing_manager_holds_back_rewards_and_nobodys_score(scene, wor
     assert await world.breaches() == []
     await database.fetch("DELETE FROM exclusions")
     assert [each.promise for each in await world.breaches()] == ["P8"]
+
+
+async def test_final_points_that_arrive_before_the_close_are_run_without_the_cron(
+    scene, monkeypatch
+):
+    await scene.open(managers=2)
+    closing = Pause(monkeypatch, barrier, "close")
+    importing = asyncio.create_task(scene.finish(1))
+    await closing.reached.wait()
+    async with working(scene.world.matchday):
+        await until(lambda: scene.database.fetchval("SELECT count(*) = 0 FROM pgqueuer"))
+    closing.go()
+    await importing
+    async with working(scene.world.matchday):
+        await until(lambda: scene.database.fetchval("SELECT true FROM runs WHERE state = 'done'"))
+    assert await scene.rewards()

@@ -7,6 +7,7 @@ is the gameweek marked closed, which shows its picks and opens the next one.
 from matchday.engine.errors import Conflict
 from matchday.infra import barrier, outbox, trail
 from matchday.infra.database import Database
+from matchday.infra.jobs import enqueue
 from matchday.infra.statements import write
 from matchday.season import points
 from matchday.season.catalog import GAMEWEEK_BITS, load_catalog, lock_season, revise, scope
@@ -72,6 +73,9 @@ async def _close(database: Database, actor_id: int | None, season_id: int, gamew
         await revise(connection, season_id)
         if managers:
             await points.refresh(connection, await load_catalog(connection, season_id), gameweek)
+            # Final points that came before the close found no closed gameweek to run.
+            if (await points.load_version(connection, season_id, gameweek)).is_final:
+                await enqueue(connection, points.SeasonChanged(season_id, gameweek - 1, "closed"))
         await trail.record(connection, actor_id, "season.closed", season_id, gameweek=gameweek)
         about = {"season_id": season_id, "gameweek": gameweek, "managers": managers}
         await write(connection, outbox.publishing("gameweek.closed", **about))
