@@ -32,6 +32,8 @@ async def hosting(
         listener = socket.create_server((LOOPBACK, port))
     except OSError:
         listener = socket.create_server((LOOPBACK, 0))
+    # Connections inherit this. Without it each response's body waits 40 ms behind its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]
     server = _Guest(configure(lambda: build(opening, pages), LOOPBACK, port))
     serving = asyncio.create_task(server.serve([listener]))
